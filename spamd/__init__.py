@@ -1,0 +1,1 @@
+"""A spam filter daemon that learns from the mail that users move into and out of Junk."""

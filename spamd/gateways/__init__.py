@@ -1,0 +1,1 @@
+"""Thin shells round one scoring path: milter, SMTP and LMTP, spamc."""

@@ -1,0 +1,1 @@
+"""Watches users' folders and reports how mail moves."""

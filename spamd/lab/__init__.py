@@ -1,0 +1,1 @@
+"""Experiments, and the papers' other classifiers."""

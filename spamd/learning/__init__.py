@@ -1,0 +1,1 @@
+"""What a move teaches, and the trainer that follows the ledger."""

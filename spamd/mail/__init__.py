@@ -1,0 +1,1 @@
+"""Bytes to parsed mail to features: the only MIME, HTML and charset code."""

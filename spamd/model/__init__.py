@@ -1,0 +1,1 @@
+"""Features to a score and its evidence, and learning. Pure numpy."""

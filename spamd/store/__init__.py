@@ -1,0 +1,1 @@
+"""Schema, migrations, ledger and saved model: the only SQL."""
