@@ -1,0 +1,3 @@
+from spamd.cli import main
+
+main(prog_name="spamd")

@@ -1,0 +1,90 @@
+"""The `spamd` command. Each subcommand is imported only when it runs, so that `--help` is instant."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spamd.errors import SpamdError
+
+COMMANDS = {
+    "demo": "See it work, with no mail server and no set-up.",
+    "serve": "Run the filter.",
+    "status": "Show whether it is ready, and what it has done.",
+    "doctor": "Check the set-up, and say how to fix what is wrong.",
+    "learn": "Teach it spam and ham.",
+    "check": "Score messages.",
+    "explain": "Show why a message gets its score.",
+    "lessons": "List, question and forget what it was taught.",
+    "calibrate": "Propose a threshold from the site's own lessons.",
+    "evaluate": "Measure models, policies and thresholds on your mail.",
+    "backup": "Copy the database, even while the filter runs.",
+    "restore": "Bring a backup back.",
+}
+EXAMPLES = """\b
+Examples:
+  spamd demo
+  spamd learn --spam junk.mbox --ham inbox.mbox
+  spamd serve --milter inet:127.0.0.1:8894
+  spamd explain message.eml
+  eval "$(_SPAMD_COMPLETE=bash_source spamd)"    # completion; also zsh_source, fish_source
+"""
+ORIGIN = "spamd.origin"
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"spamd.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Our arrays are small: BLAS threads would only slow the start, and make forking unsafe.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (SpamdError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--config",
+    metavar="FILE",
+    envvar="SPAMD_CONFIG",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The TOML config file. Default: the installed service's, if there is one.",
+)
+@click.option(
+    "--data",
+    metavar="DIR",
+    type=click.Path(file_okay=False, resolve_path=True),
+    help="The folder that holds spamd.db. Default: the service's, or ~/.local/share/spamd-milter.",
+)
+@click.version_option(package_name="spamd-milter", prog_name="spamd")
+@click.pass_context
+def main(context: click.Context, config: Path | None, data: str | None) -> None:
+    """A spam filter that learns from the mail that users move into and out of Junk."""
+    from spamd import logs
+    from spamd.cli import owner
+    from spamd.config import SERVICE_CONFIG
+    from spamd.config.loading import Origin
+
+    origin = Origin(
+        config or (SERVICE_CONFIG if os.access(SERVICE_CONFIG, os.R_OK) else None), {"data": data}
+    )
+    context.meta[ORIGIN] = origin
+    if context.invoked_subcommand != "serve":  # It has options of its own to add.
+        context.obj = origin.load()
+        logs.configure("warning")
+        if context.invoked_subcommand != "demo":
+            owner.act_as(context.obj.data)

@@ -1,0 +1,44 @@
+"""Frozen, validated settings: one TOML file, then the environment, then the command line."""
+
+import os
+from pathlib import Path
+
+from msgspec import field
+
+from spamd.config.daemon import Daemon, Exempt, Listen, Site
+from spamd.config.imap import Feedback, Imap
+from spamd.config.model import Model, Thresholds
+from spamd.config.proxy import Smtp, Spamc
+from spamd.config.section import Section
+from spamd.config.store import Store
+
+SERVICE_CONFIG = Path("/etc/spamd-milter/spamd.toml")
+SERVICE_DATA = Path("/var/lib/spamd-milter")
+
+
+def _default_data() -> Path:
+    if SERVICE_DATA.is_dir():
+        return SERVICE_DATA
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "spamd-milter"
+
+
+class Settings(Section, frozen=True):
+    #: The folder that holds `spamd.db`.
+    data: Path = field(default_factory=_default_data)
+    listen: Listen = field(default_factory=Listen)
+    daemon: Daemon = field(default_factory=Daemon)
+    model: Model = field(default_factory=Model)
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    site: Site = field(default_factory=Site)
+    exempt: Exempt = field(default_factory=Exempt)
+    store: Store = field(default_factory=Store)
+    feedback: Feedback = field(default_factory=Feedback)
+    imap: Imap = field(default_factory=Imap)
+    smtp: Smtp = field(default_factory=Smtp)
+    spamc: Spamc = field(default_factory=Spamc)
+
+    def __post_init__(self) -> None:
+        if self.listen.smtp and not self.smtp.next_hop:
+            raise ValueError("the SMTP proxy needs a next hop: set `smtp.next_hop`, or give --next-hop")
+        if self.exempt.senders and not self.site.authserv_ids:
+            raise ValueError("`exempt.senders` needs `site.authserv_ids`, or nothing can vouch for a sender")

@@ -1,0 +1,50 @@
+"""Sets up structlog: readable lines on a terminal, and one JSON object a line anywhere else."""
+
+import contextlib
+import logging
+import os
+import sys
+from typing import Any
+
+import msgspec
+import structlog
+from structlog.typing import EventDict, Processor
+
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+class _Stderr:
+    """Writes each event in one call, so that lines from several processes never mix."""
+
+    def write(self, line: bytes) -> None:
+        with contextlib.suppress(OSError):  # A full disk or a closed pipe must not stop the mail.
+            os.write(2, line + b"\n")
+
+    debug = info = warning = error = critical = exception = write
+
+
+def _as_json(_logger: Any, _level: str, event: EventDict) -> bytes:
+    try:
+        return _encode(event)
+    except UnicodeEncodeError:  # A name from the file system or the network that is not UTF-8.
+        return _encode({key: str(value).encode(errors="replace").decode() for key, value in event.items()})
+
+
+def _as_line(logger: Any, level: str, event: EventDict) -> bytes:
+    # repr() keeps control characters from mail away from the terminal.
+    line = structlog.dev.ConsoleRenderer(repr_native_str=True)(logger, level, event)
+    return line.encode(errors="replace")
+
+
+def configure(level: str) -> None:
+    processors: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.format_exc_info,
+        _as_line if sys.stderr.isatty() else _as_json,
+    ]
+    structlog.configure(
+        processors=processors,
+        wrapper_class=structlog.make_filtering_bound_logger(logging.getLevelNamesMapping()[level.upper()]),
+        logger_factory=lambda *_: _Stderr(),
+    )

@@ -1,0 +1,46 @@
+"""Finds and replaces the verdict headers of a raw message, and changes no other byte of it."""
+
+import re
+from collections.abc import Iterable
+
+from spamd.labels import Category
+
+FLAG = "X-Spam-Flag"
+STATUS = "X-Spam-Status"
+
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_VERDICT_FIELD = re.compile(rb"(?im)^x-spam-(?:flag|status)[ \t]*:.*(?:\n[ \t].*)*\n?")
+_OUR_STATUS = re.compile(
+    rb"(?im)^x-spam-status:\s*(?:yes|no),\s+score=\S+\s+required=\S+\s+verdict=(%b)\b"
+    % "|".join(Category).encode()
+)
+# An mbox separator, or a stray continuation line, which would otherwise run on from our last header.
+_BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
+
+
+def split(raw: bytes) -> tuple[bytes, bytes]:
+    """Return the header, with its last line end, and the body. The blank line is in neither."""
+    if raw.startswith((b"\n", b"\r\n")):
+        return b"", raw.partition(b"\n")[2]
+    blank = _BLANK_LINE.search(raw)
+    return (raw[: blank.start() + 1], raw[blank.end() :]) if blank else (raw, b"")
+
+
+def is_verdict_header(name: str) -> bool:
+    return name.rstrip().lower() in ("x-spam-flag", "x-spam-status")
+
+
+def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
+    """Return the message with these headers on top, in place of any verdict headers that it came with."""
+    head = split(raw)[0]
+    kept = _VERDICT_FIELD.sub(b"", head)
+    line_end = "\r\n" if raw[: raw.find(b"\n") + 1].endswith(b"\r\n") else "\n"
+    ours = "".join(f"{name}: {value}{line_end}" for name, value in headers).encode()
+    top = before.end() if (before := _BEFORE_HEADERS.match(kept)) else 0
+    return b"".join((kept[:top], ours, kept[top:], memoryview(raw)[len(head) :]))
+
+
+def our_verdict(raw: bytes) -> Category | None:
+    """Return the verdict that we stamped on a stored message. Other filters' headers have another form."""
+    status = _OUR_STATUS.search(split(raw)[0])
+    return Category(status[1].decode().lower()) if status else None

@@ -1,0 +1,34 @@
+"""Names a message by what delivery leaves alone, and one delivery of it by its Received lines too.
+
+Both need only the header and the first BODY_PREFIX bytes of the body, whatever the line ends.
+"""
+
+import re
+from hashlib import blake2b
+
+from spamd.mail.headers import split
+
+BODY_PREFIX = 8192
+
+# Counted without CRs and without the ">" that an mbox puts before "From ", so the rest is their room.
+_BODY_CHARACTERS = BODY_PREFIX // 2
+_WHITE_SPACE = b" \t\r\n"
+_NAMING_FIELD = re.compile(rb"(?im)^(from|to|date|subject|message-id)[ \t]*:(.*(?:\n[ \t].*)*)")
+_RECEIVED_FIELD = re.compile(rb"(?im)^received[ \t]*:(.*(?:\n[ \t].*)*)")
+
+
+def digest(raw: bytes) -> bytes:
+    head, body = split(raw)
+    head = head.removeprefix(b"\xef\xbb\xbf")
+    fields = sorted(name.lower() + b":" + value for name, value in _NAMING_FIELD.findall(head))
+    start = body[:BODY_PREFIX].translate(None, b"\r>")[:_BODY_CHARACTERS]
+    return _hash([*fields, start])
+
+
+def delivery(raw: bytes) -> bytes:
+    return _hash([digest(raw).hex().encode(), *_RECEIVED_FIELD.findall(split(raw)[0])])
+
+
+def _hash(pieces: list[bytes]) -> bytes:
+    """White space is left out, because servers fold headers and add blank lines at the end."""
+    return blake2b(b"\0".join(pieces).translate(None, _WHITE_SPACE), digest_size=16).digest()
