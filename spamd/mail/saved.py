@@ -1,0 +1,102 @@
+"""The messages in one saved file: a single message or an mbox, either of them gzipped.
+
+What saving added (a byte-order mark, `From ` lines, their quoting) is taken off, so a message is the
+same from whichever kind of file it comes. Memory follows the largest message, not the file.
+"""
+
+import gzip
+import re
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from functools import partial
+from io import BufferedReader
+from itertools import chain, dropwhile
+
+#: Twice what the most generous mail providers accept. The rest of a longer message is dropped.
+MAX_MESSAGE_BYTES = 300_000_000
+#: How far into a file the first well-known header field may lie.
+SNIFFED_BYTES = 65_536
+#: What reading a missing, forbidden or damaged file raises.
+UNREADABLE = (OSError, EOFError, zlib.error)
+
+GZIP = b"\x1f\x8b"
+FOREIGN = {
+    rb"\xd0\xcf\x11\xe0": "an Outlook .msg or Office file; export the mail as .eml or mbox",
+    rb"!BDN": "an Outlook .pst or .ost file; convert it to mbox with readpst",
+    rb"\x89PNG|\xff\xd8\xff|GIF8|II\*\0|MM\0\*|BM....\0\0|RIFF....WEBP|....ftyp": "a picture, not mail",
+    rb"%PDF-": "a PDF document, not mail",
+    rb"PK\x03\x04|BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!|\(\xb5/\xfd|.{257}ustar[\0 ]": "an archive; unpack it first",
+    rb"\xff\xfe|\xfe\xff": "UTF-16 text; save the original message as .eml",
+}
+FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
+WELL_KNOWN_FIELD = re.compile(
+    rb"^(?:from|to|subject|date|received|return-path|message-id|content-type|mime-version)[ \t]*:",
+    re.IGNORECASE | re.MULTILINE,
+)
+HEADER_END = re.compile(rb"\n\r?\n")
+# Not every program quotes "From " in bodies, so a separator must have a time, or nothing but a sender.
+SEPARATOR = re.compile(rb"From (?:[^\n]*\d:\d\d[^\n]*|[^\s]*\s*)\n")
+ENVELOPE = re.compile(rb">?From (?![ \t]*:)[^\n]*\n")
+QUOTED_FROM = re.compile(rb"\n>(>*From )")
+
+
+def unpacked(stream: BufferedReader) -> BufferedReader:
+    return BufferedReader(gzip.GzipFile(fileobj=stream)) if stream.peek(2).startswith(GZIP) else stream
+
+
+def unwrapped(raw: bytes) -> bytes:
+    """A single message without what an editor or a delivery agent put before it."""
+    raw = raw.removeprefix(BOM_UTF8).lstrip()
+    envelope = ENVELOPE.match(raw)
+    return raw[envelope.end() :] if envelope else raw
+
+
+def single(stream: BufferedReader) -> bytes:
+    return unwrapped(unpacked(stream).read(MAX_MESSAGE_BYTES))
+
+
+def split(stream: BufferedReader) -> tuple[bool, Iterator[bytes]]:
+    """Whether the stream is an mbox, and its messages. An empty stream is an mbox of none."""
+    stream = unpacked(stream)
+    lines = iter(partial(stream.readline, MAX_MESSAGE_BYTES), b"")
+    first = next(dropwhile(bytes.isspace, (line.removeprefix(BOM_UTF8) for line in lines)), b"")
+    if not first:
+        return True, iter(())
+    if ENVELOPE.match(first):
+        return True, _mbox(lines)
+    return False, iter([unwrapped(first + stream.read(MAX_MESSAGE_BYTES))])
+
+
+def _mbox(lines: Iterable[bytes]) -> Iterator[bytes]:
+    message, held = bytearray(), b""
+    for line in chain(lines, [b""]):
+        if held.startswith(b"From ") and SEPARATOR.match(held) and FIELD.match(line):
+            yield _unquoted(message)
+            message.clear()
+        elif len(message) < MAX_MESSAGE_BYTES:
+            message += held
+        held = line
+    yield _unquoted(message)
+
+
+def _unquoted(stored: bytearray) -> bytes:
+    message = QUOTED_FROM.sub(rb"\n\1", bytes(stored).lstrip())
+    if message.endswith(b"\n\r\n"):
+        return message[:-2]
+    return message[:-1] if message.endswith(b"\n\n") else message
+
+
+def foreign_kind(raw: bytes) -> str | None:
+    """What the bytes are, if they are a known kind of file that is not mail."""
+    if FIELD.match(raw) and b"\0" not in raw[:300]:
+        return None
+    return next((kind for magic, kind in FOREIGN.items() if re.match(magic, raw, re.DOTALL)), None)
+
+
+def header_of(raw: bytes) -> bytes:
+    return HEADER_END.split(raw[:SNIFFED_BYTES], maxsplit=1)[0]
+
+
+def looks_like_mail(raw: bytes) -> bool:
+    return bool(FIELD.match(raw) and WELL_KNOWN_FIELD.search(header_of(raw)))
