@@ -1,48 +1,89 @@
 """Bounds a message of any size, in one pass and in bounded memory.
 
-Cutting at a fixed size would let a large attachment hide the text behind it. So the first WHOLE bytes
-are kept, and beyond them the start of each MIME part, up to LIMIT bytes in all. Abridging twice changes
-nothing more, and the result does not depend on how the message was cut into chunks.
+Cutting at a fixed size would let a flood of headers or a large attachment hide the text behind it. So a
+long header keeps its start and the fields that matter most, and a long body keeps its first WHOLE bytes
+and the start of each later MIME part. The result does not depend on how the body was cut into chunks.
 """
 
-WHOLE = 512 * 1024
-PART_START = 32 * 1024
-LIMIT = 1024 * 1024
+import re
 
+from spamd.mail.headers import split
+
+HEADER = 128 * 1024
+WHOLE = 384 * 1024
+PART_START = 32 * 1024
+LATER_PARTS = 512 * 1024
+
+_PART_HEADER = 1024
 _BOUNDARY = b"\n--"
+_ATTACHMENT = re.compile(rb"(?i)\ncontent-type:\s*(?:application|audio|font|image|video)/")
+_VITAL_FIELD = re.compile(
+    rb"(?i)\n(from|to|subject|content-type|content-transfer-encoding):.{0,998}(?:\n[ \t].{0,998}){0,4}"
+)
+
+
+def abridge_header(head: bytes) -> bytes:
+    if len(head) <= HEADER:
+        return head
+    cut = max(head.rfind(b"\n", 0, HEADER), 0)
+    vital: dict[bytes, bytes] = {}
+    for field in _VITAL_FIELD.finditer(head, cut):
+        vital.setdefault(field[1].lower(), field[0])
+    return (head[:cut] + b"".join(vital.values())).lstrip(b"\n") + b"\n"
 
 
 class Abridger:
-    """Takes a message chunk by chunk."""
+    """Takes a body chunk by chunk."""
 
     def __init__(self) -> None:
-        self._kept = bytearray()
-        self._room = WHOLE
-        self._tail = b""
+        self._kept: list[bytes] = []
+        self._whole_room = WHOLE
+        self._parts_room = LATER_PARTS
+        self._part = b""  # The start of the part being read. Empty in the part where WHOLE ran out.
+        self._tail = b""  # May be the start of a boundary.
 
     def feed(self, chunk: bytes) -> None:
-        while chunk and len(self._kept) < LIMIT:
-            if self._room:
-                taken = chunk[: self._room]
-                self._kept += taken
-                self._room -= len(taken)
-                chunk = chunk[len(taken) :]
-                continue
-            chunk = self._tail + chunk
-            start = chunk.find(_BOUNDARY)
-            if start < 0:
-                self._tail = chunk[1 - len(_BOUNDARY) :]
-                return
-            chunk, self._tail, self._room = chunk[start:], b"", PART_START
+        if room := self._whole_room:
+            self._kept.append(chunk[:room])
+            self._whole_room = max(room - len(chunk), 0)
+            chunk = chunk[room:]
+        if chunk and self._parts_room > 0:
+            self._feed_parts(self._tail + chunk)
 
     def result(self) -> bytes:
-        return bytes(self._kept)
+        self._extend_part(self._tail)
+        self._end_part()
+        return b"".join(self._kept)
+
+    def _feed_parts(self, chunk: bytes) -> None:
+        # Base64 has no dash, and looking for one byte is many times faster than looking for three.
+        *ended, last = chunk.split(_BOUNDARY) if b"-" in chunk else [chunk]
+        for piece in ended:
+            self._extend_part(piece)
+            self._end_part()
+            if self._parts_room <= 0:
+                return
+            self._part = _BOUNDARY
+        self._extend_part(last[:-2])
+        self._tail = last[-2:]
+
+    def _extend_part(self, piece: bytes) -> None:
+        if self._part:
+            self._part += piece[: PART_START - len(self._part)]
+
+    def _end_part(self) -> None:
+        part = self._part[:_PART_HEADER] if _ATTACHMENT.search(self._part, 0, _PART_HEADER) else self._part
+        self._kept.append(part)
+        self._parts_room -= max(len(part), 128)  # So that tiny parts cannot keep us busy.
+        self._part = b""
 
 
 def abridge(raw: bytes) -> bytes:
-    if len(raw) <= WHOLE:
+    """Return at most about 1 MiB of a message. One that is already abridged stays much as it is."""
+    if len(raw) <= HEADER:
         return raw
+    head, body = split(raw)
     abridger = Abridger()
-    for at in range(0, len(raw), LIMIT):
-        abridger.feed(raw[at : at + LIMIT])
-    return abridger.result()
+    for at in range(0, len(body), WHOLE):
+        abridger.feed(body[at : at + WHOLE])
+    return abridge_header(head) + b"\n" + abridger.result()

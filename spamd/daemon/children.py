@@ -1,0 +1,86 @@
+"""Forks the daemon's child processes, replaces those that die or freeze, and stops them."""
+
+import ctypes
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from setproctitle import setproctitle
+
+from spamd import metrics
+from spamd.daemon.runtime import name_process
+
+_DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
+_SECONDS_BETWEEN_STARTS = 1.0
+
+
+@dataclass(eq=False)
+class Child:
+    role: str
+    run: Callable[[threading.Event], None]
+    #: Tells apart the children of one role.
+    number: int = 0
+    pid: int | None = None
+    started: float = -_SECONDS_BETWEEN_STARTS
+    frozen_since: float | None = None
+    stopping: bool = False
+
+    def tend(self, patience: float) -> None:
+        """Start it if it should run, and kill it if it has been frozen for `patience` seconds."""
+        self._reap()
+        now = time.monotonic()
+        if self.pid and self.frozen_since and now - self.frozen_since > patience:
+            os.kill(self.pid, signal.SIGKILL)
+        if not self.pid and not self.stopping and now - self.started >= _SECONDS_BETWEEN_STARTS:
+            self._start()
+
+    def stop(self, how: signal.Signals) -> None:
+        self.stopping = True
+        if self.pid:
+            os.kill(self.pid, how)
+
+    def _reap(self) -> None:
+        pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED | os.WCONTINUED) if self.pid else (0, 0)
+        if not pid:
+            return
+        self.frozen_since = time.monotonic() if os.WIFSTOPPED(status) else None
+        if os.WIFEXITED(status) or os.WIFSIGNALED(status):
+            self.pid = None
+            if not self.stopping:
+                metrics.RESTARTS.labels(self.role).inc()
+                code = os.waitstatus_to_exitcode(status)
+                metrics.failed(
+                    "supervisor", "a process ended and is being replaced", role=self.role, code=code
+                )
+
+    def _start(self) -> None:
+        self.started, parent = time.monotonic(), os.getpid()
+        try:
+            self.pid = os.fork()
+        except OSError as error:
+            metrics.failed("supervisor", error, role=self.role)
+        if self.pid == 0:
+            try:
+                self._live(parent)
+                os._exit(0)
+            except BaseException as error:  # noqa: BLE001 - the edge: it must never return into the supervisor.
+                metrics.failed(self.role, error)
+            finally:
+                os._exit(1)
+
+    def _live(self, parent: int) -> None:
+        name_process(f"{self.role}{self.number}")
+        ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
+        if os.getppid() != parent:
+            return
+        setproctitle(f"spamd: {self.role}")
+        stop = threading.Event()
+        # From a thread, because the handler may interrupt a wait that holds the event's lock.
+        signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        self.run(stop)

@@ -1,0 +1,150 @@
+"""Runs the daemon: opens its sockets, keeps its processes alive, reloads on SIGHUP and drains on SIGTERM.
+
+It has one thread and touches no mail and no database, so it can always fork, and nothing holds it up.
+"""
+
+import contextlib
+import gc
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import msgspec
+import structlog
+
+from spamd import metrics
+from spamd.config import Settings
+from spamd.config.loading import Origin
+from spamd.config.section import Address
+from spamd.daemon import monitor
+from spamd.daemon.board import Board, LiveSettings
+from spamd.daemon.children import Child
+from spamd.daemon.notify import notify
+from spamd.daemon.workers import Dispatcher, work
+from spamd.errors import SpamdError
+from spamd.gateways.sockets import listening
+from spamd.imap.watcher import watch
+from spamd.learning.trainer import follow
+from spamd.model.scorer import Scorer
+
+_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
+#: Seconds that mail waits at the start for the model to load. After that it passes `unscored` until it has.
+_WAIT_FOR_MODEL = 3
+_WAIT_FOR_GATEWAYS = 30
+_WAIT_FOR_THE_REST = 10
+
+log = structlog.get_logger()
+
+
+def supervise(origin: Origin, settings: Settings, folder: Path) -> None:
+    addresses = settings.listen.addresses()
+    with contextlib.ExitStack() as stack:
+        listeners = {
+            name: stack.enter_context(listening(address, settings.listen.group))
+            for name, address in addresses.items()
+        }
+        queue = stack.enter_context(listening(Address(f"unix:{folder}/workers")))
+        signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        supervisor = _Supervisor(origin, settings, listeners, queue)
+        supervisor.start()
+        log.info("ready", **addresses, data=str(settings.data), workers=settings.daemon.workers)
+        notify("READY=1")
+        supervisor.run()
+        log.info("stopping")
+        notify("STOPPING=1")
+        supervisor.stop()
+
+
+class _Supervisor:
+    def __init__(
+        self, origin: Origin, settings: Settings, listeners: dict[str, socket.socket], queue: socket.socket
+    ) -> None:
+        self._origin, self._listeners, self._queue = origin, listeners, queue
+        self._settings = live = LiveSettings(settings)
+        self._model = model = Board(Scorer.SIZE)
+        self._stop_asked = False
+        self._gateways = [self._gateway(name) for name in listeners if name != "metrics"]
+        self._others = [
+            self._child("trainer", partial(follow, live, lambda learner: model.post(learner.tables))),
+            *(
+                self._child("worker", lambda _: work(queue, model, live), number)
+                for number in range(settings.daemon.workers)
+            ),
+            self._child("watcher", partial(watch, live)),
+            self._child("monitor", partial(monitor.serve, listeners.get("metrics"), live)),
+        ]
+
+    def start(self) -> None:
+        gc.freeze()  # So that collections in the children leave the pages that they share alone.
+        self._tend(self._others, until=lambda: self._model.generation > 0, seconds=_WAIT_FOR_MODEL)
+        self._tend(self._gateways, until=lambda: True, seconds=0)
+
+    def run(self) -> None:
+        while not self._stop_asked:
+            self._tend(self._gateways + self._others, until=lambda: self._stop_asked, seconds=5, tick=0.5)
+            notify("WATCHDOG=1")
+
+    def stop(self) -> None:
+        """The gateways go first, and the workers are kept alive for them."""
+        for listener in self._listeners.values():
+            listener.close()
+        self._stop(self._gateways, _WAIT_FOR_GATEWAYS)
+        self._stop(self._others, _WAIT_FOR_THE_REST)
+
+    def _stop(self, children: list[Child], seconds: float) -> None:
+        for how in (signal.SIGTERM, signal.SIGKILL):
+            for child in children:
+                child.stop(how)
+            everyone = self._gateways + self._others
+            self._tend(everyone, until=lambda: not any(child.pid for child in children), seconds=seconds)
+
+    def _tend(
+        self, children: list[Child], until: Callable[[], bool], seconds: float, tick: float = 0.01
+    ) -> None:
+        deadline = time.monotonic() + seconds
+        while True:
+            for child in children:
+                child.tend(patience=self._settings().daemon.deadline)
+            if until() or time.monotonic() > deadline:
+                return
+            if received := signal.sigtimedwait(_SIGNALS, tick):
+                self._stop_asked |= received.si_signo in (signal.SIGTERM, signal.SIGINT)
+                if received.si_signo == signal.SIGHUP:
+                    self._reload()
+
+    def _reload(self) -> None:
+        old = self._settings()
+        try:
+            new = self._origin.load()
+        except SpamdError as error:
+            metrics.ERRORS.labels("config").inc()
+            log.error("reload refused", error=str(error))
+            return
+        fixed = {"data": old.data, "listen": old.listen}
+        changed = [name for name, value in fixed.items() if getattr(new, name) != value]
+        changed += ["store.url"] * (new.store.url != old.store.url)
+        changed += ["daemon.workers"] * (new.daemon.workers != old.daemon.workers)
+        changed += ["daemon.log_level"] * (new.daemon.log_level != old.daemon.log_level)
+        store = msgspec.structs.replace(new.store, url=old.store.url)
+        self._settings.post(msgspec.structs.replace(new, **fixed, store=store))
+        log.info("reloaded", needs_restart=changed)
+
+    def _gateway(self, name: str) -> Child:
+        serve = import_module(f"spamd.gateways.{name}").serve
+        queue, listener, live = self._queue.getsockname(), self._listeners[name], self._settings
+        return self._child(name, lambda stop: serve(listener, Dispatcher(queue, live), live, stop))
+
+    def _child(self, role: str, run: Callable[[threading.Event], None], number: int = 0) -> Child:
+        def live(stop: threading.Event) -> None:
+            # A socket that is open anywhere takes connections, which would wait in vain during a stop.
+            for name, listener in self._listeners.items():
+                if name != ("metrics" if role == "monitor" else role):
+                    listener.close()
+            run(stop)
+
+        return Child(role, live, number)
