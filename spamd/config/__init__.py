@@ -40,5 +40,7 @@ class Settings(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.listen.smtp and not self.smtp.next_hop:
             raise ValueError("the SMTP proxy needs a next hop: set `smtp.next_hop`, or give --next-hop")
+        if self.smtp.next_hop and self.smtp.next_hop.address == self.listen.smtp:
+            raise ValueError("`smtp.next_hop` is the proxy's own address: name the server behind it")
         if self.exempt.senders and not self.site.authserv_ids:
             raise ValueError("`exempt.senders` needs `site.authserv_ids`, or nothing can vouch for a sender")

@@ -5,6 +5,7 @@ It has one thread and touches no mail and no database, so it can always fork, an
 
 import contextlib
 import gc
+import resource
 import signal
 import socket
 import threading
@@ -42,6 +43,8 @@ log = structlog.get_logger()
 
 
 def supervise(origin: Origin, settings: Settings, folder: Path) -> None:
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     addresses = settings.listen.addresses()
     with contextlib.ExitStack() as stack:
         listeners = {

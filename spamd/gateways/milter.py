@@ -173,7 +173,7 @@ def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], st
     ctypes.CDLL(milter.__file__).smfi_setmaxdatasize(ctypes.c_size_t(_LARGEST_PACKET))
     milter.register("spamd", data=callbacks.data, negotiate=callbacks.negotiate)
     with _lent(listener):
-        # libmilter would take SIGHUP and SIGTERM to mean "drop everything". Off the main thread it sees neither.
+        # libmilter drops everything on SIGHUP or SIGTERM. Off the main thread, it sees neither.
         running = threading.Thread(target=milter.main, daemon=True)
         running.start()
         while running.is_alive() and not stop.wait(1):
@@ -188,7 +188,7 @@ def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], st
 
 @contextlib.contextmanager
 def _lent(listener: socket.socket) -> Iterator[None]:
-    """Make libmilter accept from our socket. It can only open its own, so ours takes that one's descriptor."""
+    """Make libmilter accept from our socket. It only opens its own, so ours takes that one's place."""
     with tempfile.TemporaryDirectory() as folder:
         own = {socket.AF_INET: "inet:0@127.0.0.1", socket.AF_INET6: "inet6:0@::1"}
         milter.setconn(own.get(listener.family, f"unix:{folder}/unused"))

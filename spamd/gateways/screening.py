@@ -34,6 +34,8 @@ class Envelope(msgspec.Struct, frozen=True, array_like=True):
     queue_id: str | None = None
     #: Whether the verdict should carry its reasons.
     explain: bool = False
+    #: False where a refusal would become a bounce, or cannot be passed on.
+    may_reject: bool = True
 
 
 class Action(StrEnum):
@@ -106,7 +108,9 @@ def _is_exempt(mail: Mail, envelope: Envelope, exempt: Exempt) -> bool:
 def _may_reject(score: float, envelope: Envelope, settings: Settings) -> bool:
     """A reject is for every recipient, so one who must get all mail forbids it."""
     threshold = settings.thresholds.reject
-    return (threshold is not None and score >= threshold) and not any(
+    if threshold is None or score < threshold or not envelope.may_reject:
+        return False
+    return not any(
         _mailbox(to)[0] in _ALWAYS_REACHABLE or _listed(to, settings.exempt.recipients)
         for to in envelope.recipients
     )
