@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from spamd.config.section import Address
+from spamd.gateways.sockets import connect
 from spamd.mail.headers import split
 
 CLIENT = "192.0.2.1"
@@ -88,7 +89,9 @@ class Session:
     """One connection to a milter, with its options agreed."""
 
     def __init__(self, address: Address, timeout: float = 30) -> None:
-        self.socket = _connect(address, timeout)
+        self.socket = connect(address, timeout)
+        if not address.path:
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._replies = self.socket.makefile("rb")
         try:
             offer = struct.pack("!III", _VERSION, _ALL_ACTIONS, _ALL_OPTIONS)
@@ -161,21 +164,6 @@ def deliver(
         with suppress(OSError):  # The answer stands even if the milter has gone since.
             session.run([QUIT])
         return outcome
-
-
-def _connect(address: Address, timeout: float) -> socket.socket:
-    if not address.path:
-        peer = socket.create_connection((address.host, address.port), timeout)
-        peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return peer
-    peer = socket.socket(socket.AF_UNIX)
-    peer.settimeout(timeout)
-    try:
-        peer.connect(address.path)
-    except OSError:
-        peer.close()
-        raise
-    return peer
 
 
 def _strings(*texts: str) -> bytes:
