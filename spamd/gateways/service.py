@@ -1,0 +1,65 @@
+"""Runs an asyncio gateway: accepts connections until `stop`, then lets the mail in flight finish."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from spamd.config import Settings
+from spamd.config.section import Network
+from spamd.gateways.screening import Envelope, Screen, Verdict
+from spamd.metrics import failed
+
+#: Seconds that a client may stay silent, as RFC 5321 asks of an SMTP server.
+IDLE = 300
+#: Seconds that mail in flight gets after `stop`.
+GRACE = 20
+
+_LOOPBACK = (Network("127.0.0.0/8"), Network("::1"))
+_POLL = 0.05
+# Threads start on demand. With fewer than there are clients, hung workers would add their deadlines up.
+_THREADS = 1024
+
+
+@dataclass
+class Service:
+    """What the connections of one gateway share."""
+
+    name: str
+    screen: Screen
+    settings: Callable[[], Settings]
+    stop: threading.Event
+    #: The connections that have mail in flight. Each adds and removes itself.
+    busy: set[object] = field(default_factory=set)
+
+    def run(self, listener: socket.socket, connection: Callable[[], asyncio.BaseProtocol]) -> None:
+        asyncio.run(self._serve(listener, connection))
+
+    async def verdict(self, raw: bytes, envelope: Envelope) -> Verdict:
+        return await asyncio.get_running_loop().run_in_executor(None, self.screen, raw, envelope)
+
+    def admits(self, writer: asyncio.StreamWriter, networks: Iterable[Network]) -> bool:
+        """A unix socket is guarded by its permissions, and a port by the client's address."""
+        peer = writer.get_extra_info("peername")
+        if isinstance(peer, str | bytes):
+            return True
+        if peer and any(network.holds(peer[0]) for network in (*_LOOPBACK, *networks)):
+            return True
+        if peer:
+            failed(self.name, f"refused {peer[0]}: it is not loopback, nor in `{self.name}.networks`")
+        return False
+
+    async def _serve(self, listener: socket.socket, connection: Callable[[], asyncio.BaseProtocol]) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+        server = await loop.create_server(connection, sock=listener.dup(), backlog=socket.SOMAXCONN)
+        await asyncio.to_thread(self.stop.wait)
+        server.close()
+        deadline = loop.time() + GRACE
+        await asyncio.sleep(
+            _POLL
+        )  # Connections that were just accepted have not yet said that they are busy.
+        while self.busy and loop.time() < deadline:
+            await asyncio.sleep(_POLL)

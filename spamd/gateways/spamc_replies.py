@@ -1,0 +1,82 @@
+"""Puts a verdict into SpamAssassin's terms: points, symbols, a report, and the reply that carries them."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable
+
+from spamd.gateways.screening import Action, Verdict
+from spamd.gateways.spool import Spool
+from spamd.labels import Category
+from spamd.mail.headers import STATUS, stamp
+
+COMMANDS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
+OK = b"SPAMD/1.1 0 EX_OK\r\n"
+
+_REQUIRED = 5.0
+_REJECT = 20.0
+# spamc puts the body back from just this place, so any other idea of the header's end would damage the mail.
+_CLIENTS_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
+
+
+def points(verdict: Verdict) -> float:
+    """Spam has 5.0 to 9.9. Sites reject from 10 up, so only `thresholds.reject` takes mail there."""
+    if verdict.action is Action.REJECT:
+        return _REJECT
+    if verdict.action is Action.PASS:
+        return 0.0
+    if verdict.category is Category.SPAM:
+        return _REQUIRED + _on_the_way(verdict.score, verdict.required, 1)
+    if verdict.category in (Category.HAM, Category.UNSURE):
+        return _on_the_way(verdict.score, 0, verdict.required)
+    return 0.0
+
+
+def reply(command: str, version: float, verdict: Verdict, spool: Spool) -> Iterable[bytes]:
+    """Before version 1.3 a reply has one header at most. Exim, which speaks 1.2, can read no other."""
+    score = points(verdict)
+    spam = f"Spam: {score >= _REQUIRED} ; {score:.1f} / {_REQUIRED}\r\n"
+    if command == "CHECK":
+        return [OK + f"{spam}\r\n".encode()]
+    size, blocks = _body(command, verdict, spool)
+    length = f"Content-length: {size}\r\n"
+    only = length if command in ("PROCESS", "HEADERS") else spam
+    headers = length + spam if version >= 1.3 else only
+    blocks = iter(blocks)
+    return itertools.chain([OK + f"{headers}\r\n".encode() + next(blocks)], blocks)
+
+
+def _body(command: str, verdict: Verdict, spool: Spool) -> tuple[int, Iterable[bytes]]:
+    if command == "PROCESS":
+        return sum(map(len, spool.stamped(verdict))), spool.stamped(verdict)
+    if command == "HEADERS":
+        body = _header(verdict, spool)
+    elif command == "SYMBOLS":
+        body = f"SPAMD_{verdict.category.upper()}".encode()
+    else:
+        body = _report(verdict) if command == "REPORT" or points(verdict) >= _REQUIRED else b""
+    return len(body), [body]
+
+
+def _header(verdict: Verdict, spool: Spool) -> bytes:
+    start = bytearray()
+    for block in spool.blocks():
+        unsearched = max(len(start) - 3, 0)
+        start += block
+        if blank := _CLIENTS_BLANK_LINE.search(start, unsearched):
+            del start[blank.end() :]
+            break
+    return bytes(start) if verdict.action is Action.PASS else stamp(bytes(start), verdict.headers())
+
+
+def _report(verdict: Verdict) -> bytes:
+    """The first line is X-Spam-Status, for a client to copy; a dry run has none, so it marks no mail."""
+    status = "Dry run" if verdict.action is Action.PASS else dict(verdict.headers())[STATUS]
+    reasons = [f"{weight:+7.2f} {kind} {text[:80]!a}" for kind, text, weight in verdict.reasons]
+    return "\n".join([status, *reasons, ""]).encode()
+
+
+def _on_the_way(score: float, low: float, high: float) -> float:
+    """Return 0.0 to 4.9 as the score goes from low to high."""
+    share = (score - low) / (high - low) if high > low else 1
+    return min(max(math.floor(share * 50), 0), 49) / 10
