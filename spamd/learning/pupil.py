@@ -1,0 +1,77 @@
+"""A model, and its place in the ledger."""
+
+from typing import Self
+
+from spamd import metrics
+from spamd.mail.features import features
+from spamd.model.learner import Learner
+from spamd.store import correspondents, models
+from spamd.store.errors import DamagedError
+from spamd.store.ledger import Head, Ledger, seed
+from spamd.store.models import Mark
+
+#: Lessons learned between two looks at the ledger: about a tenth of a second's work.
+STEP = 64
+
+
+class Pupil:
+    def __init__(self, ledger: Ledger, learner: Learner, identity: str, mark: Mark) -> None:
+        self.ledger, self.learner, self.identity, self.mark = ledger, learner, identity, mark
+        self.saved_mark: Mark | None = None
+        self.caught_up = False
+        self.correspondents: int | None = None
+        self._scores: dict[bytes, float] = {}
+
+    @classmethod
+    def beginner(cls, ledger: Ledger) -> Self:
+        head = ledger.head()
+        return cls(ledger, Learner(), head.identity, Mark(head.revision, 0))
+
+    @classmethod
+    def saved(cls, ledger: Ledger) -> Self | None:
+        with ledger.database.read():
+            if not (mark := models.mark(ledger.database)):
+                return None
+            try:
+                pupil = cls(ledger, models.load(ledger.database), ledger.head().identity, mark)
+            except DamagedError as error:
+                metrics.failed("trainer", f"the saved model is damaged, and will be rebuilt: {error}")
+                return None
+        pupil.saved_mark = mark
+        return pupil
+
+    def belongs_to(self, head: Head) -> bool:
+        """False once the ledger has been replaced, by a restore or by an older copy of itself."""
+        revision, position = self.mark
+        return self.identity == head.identity and revision <= head.revision and position <= head.position
+
+    def study(self) -> int:
+        """Learn the next few lessons, and say how many. Whatever is raised, no lesson is skipped."""
+        with self.ledger.database.read():
+            head = self.ledger.head()
+            if not self.belongs_to(head):
+                self.caught_up = False
+                return 0
+            lessons = self.ledger.page(self.mark.position, STEP)
+            if self.correspondents != head.correspondents:
+                self.learner.set_correspondents(correspondents.everyone(self.ledger.database))
+                self.correspondents = head.correspondents
+        for lesson in lessons:
+            prior = self.learner.learn(
+                features(lesson.mail), lesson.label, lesson.source, seed(lesson.digest), lesson.known_sender
+            )
+            self.mark = Mark(self.mark.revision, lesson.position)
+            if lesson.score is None:
+                self._scores[lesson.digest] = float(prior.value)
+        self.caught_up = len(lessons) < STEP
+        return len(lessons)
+
+    def record_scores(self) -> None:
+        self.ledger.record_scores(self._scores)
+        self._scores = {}
+
+    def save(self) -> None:
+        if self.mark != self.saved_mark:
+            self.record_scores()
+            models.save(self.ledger.database, self.learner, self.identity, self.mark)
+            self.saved_mark = self.mark

@@ -1,0 +1,217 @@
+"""Keeps a model in step with the ledger: for the daemon without end, and for a command once.
+
+Only a whole model is ever published: one that has learned the ledger up to some position. While the
+database fails, the last one published stays in use, and the trainer tries again until it works.
+"""
+
+import fcntl
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from threading import Event
+
+import structlog
+
+from spamd import metrics
+from spamd.config import Settings
+from spamd.learning.pupil import Pupil
+from spamd.learning.readiness import shortfall
+from spamd.model.learner import Learner
+from spamd.store import models
+from spamd.store.database import Database, StoreError
+from spamd.store.ledger import Head, Ledger
+
+POLL_SECONDS = 0.2
+PUBLISH_SECONDS = 0.4
+RETRY_SECONDS = 1
+REPEAT_FAILURE_SECONDS = 60
+CHORES_SECONDS = 2
+EXPIRY_SECONDS = 3600
+#: The model is saved when it is this old, or this far ahead: `check` and a restart must learn the rest again.
+SAVE_SECONDS, SAVE_LESSONS = 300, 50
+#: After a rebuild or a save, rest this many times as long as it took: it gets at most a fifth of a core.
+REST = 4
+
+#: Takes one item a lesson, a title and the total, and passes the items on.
+Progress = Callable[[Iterable[None], str, int], Iterable[None]]
+
+
+class _Timer:
+    def __init__(self) -> None:
+        self._due = -math.inf
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def wait(self, seconds: float) -> None:
+        self._due = time.monotonic() + seconds
+
+
+class Trainer:
+    """The `live` model learns each new lesson at once.
+
+    When a lesson is removed or changed it is no longer exact, so a `successor` is built beside it, in steps
+    as small, and takes over once it has caught up.
+    """
+
+    def __init__(self, ledger: Ledger, publish: Callable[[Learner], None]) -> None:
+        self.ledger, self._publish = ledger, publish
+        self.live: Pupil | None = None
+        self.successor: Pupil | None = None
+        self._published: object = None
+        self._rebuild_began = self._saved_at = time.monotonic()
+        self._publishing, self._rebuilding, self._saving = _Timer(), _Timer(), _Timer()
+        self._chores, self._expiry = _Timer(), _Timer()
+
+    def step(self) -> bool:
+        """Do a moment's work, and say whether more is waiting."""
+        try:
+            self._plan(self.ledger.head())
+            self._study()
+        except StoreError:
+            self._chores.wait(0)
+            raise
+        except Exception:  # It may have struck in the middle of a lesson.
+            self.live = self.successor = None
+            raise
+        if self._chores.is_due():
+            self._do_chores()
+        return bool(self.successor or (self.live and not self.live.caught_up))
+
+    def _plan(self, head: Head) -> None:
+        if not all(pupil.belongs_to(head) for pupil in (self.live, self.successor) if pupil):
+            structlog.get_logger().warning("ledger replaced", database=self.ledger.database.name)
+            self.live = self.successor = None
+        best = self.successor or self.live
+        if not best:
+            self.live = Pupil.saved(self.ledger)
+            if not self.live:
+                self._rebuild(None)
+        elif best.mark.revision < head.revision:
+            saved = models.mark(self.ledger.database)
+            if saved and saved.revision > best.mark.revision:  # Another host, or a command, did the work.
+                self._rebuild(Pupil.saved(self.ledger))
+            elif not self.successor and self._rebuilding.is_due():
+                self._rebuild(None)
+
+    def _rebuild(self, start: Pupil | None) -> None:
+        self.successor, self._rebuild_began = start or Pupil.beginner(self.ledger), time.monotonic()
+
+    def _study(self) -> None:
+        if self.live:
+            self.live.study()
+            self._offer(self.live)
+        if self.successor:
+            self.successor.study()
+            if self.successor.caught_up:
+                self.live, self.successor = self.successor, None
+                self._offer(self.live)
+                took = time.monotonic() - self._rebuild_began
+                self._rebuilding.wait(REST * took)
+                self._chores.wait(0)
+                structlog.get_logger().info(
+                    "model rebuilt", seconds=round(took, 1), **self.live.mark._asdict()
+                )
+
+    def _offer(self, pupil: Pupil) -> None:
+        state = (pupil.identity, pupil.mark, pupil.correspondents)
+        if state == self._published or not self._publishing.is_due():
+            return
+        self._publish(pupil.learner)
+        self._published = state
+        self._publishing.wait(PUBLISH_SECONDS)
+        counts = pupil.learner.scorer.lessons
+        for label, count in counts.items():
+            metrics.MODEL_LESSONS.labels(label).set(count)
+        metrics.MODEL_READY.set(not shortfall(counts))
+        if newest := self.ledger.newest(pupil.mark.position):
+            metrics.MODEL_UPDATED.set(newest.timestamp())
+
+    def _do_chores(self) -> None:
+        """Takes the writers' lock even with nothing to write, so that a locked database is noticed."""
+        if pupil := self.live or self.successor:
+            pupil.record_scores()
+        if self._expiry.is_due():
+            self.ledger.expire()
+            self._expiry.wait(EXPIRY_SECONDS)
+        if self.live and self._worth_saving(self.live):
+            began = time.monotonic()
+            self.live.save()
+            self._saved_at = time.monotonic()
+            self._saving.wait(REST * (self._saved_at - began))
+        self._chores.wait(CHORES_SECONDS)
+        metrics.STORE_UP.set(1)
+
+    def _worth_saving(self, pupil: Pupil) -> bool:
+        if not pupil.caught_up or pupil.mark == pupil.saved_mark or not self._saving.is_due():
+            return False
+        saved = models.mark(self.ledger.database)
+        return (
+            not saved
+            or not pupil.saved_mark
+            or pupil.mark.position - saved.position >= SAVE_LESSONS
+            or time.monotonic() - self._saved_at >= SAVE_SECONDS
+        )
+
+
+def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None], stop: Event) -> None:
+    """The daemon's loop. `publish` must copy what it needs before it returns. Never raises."""
+    trainer, last_failure, complaining = None, "", _Timer()
+    while not stop.is_set():
+        try:
+            trainer = trainer or Trainer(Ledger(Database.open(settings())), publish)
+            trainer.ledger.database.settings = settings()
+            pause, last_failure = 0 if trainer.step() else POLL_SECONDS, ""
+        except Exception as error:  # noqa: BLE001
+            metrics.STORE_UP.set(0)
+            if str(error) != last_failure or complaining.is_due():
+                metrics.failed("trainer", error)
+                complaining.wait(REPEAT_FAILURE_SECONDS)
+            pause, last_failure = RETRY_SECONDS, str(error)
+        stop.wait(pause)
+    if trainer:
+        with trainer.ledger.database, suppress(StoreError):  # The next start learns the rest again.
+            if trainer.live and not last_failure:
+                trainer.live.save()
+
+
+def current(database: Database) -> Learner:
+    """The model that the ledger teaches. Beside a daemon that has yet to rebuild, the one that it uses."""
+    ledger = Ledger(database)
+    pupil = Pupil.saved(ledger) if daemon_is_running(database.settings) else None
+    pupil = pupil or _exact(ledger)
+    for _ in _catch_up(pupil):
+        pass
+    return pupil.learner
+
+
+def refresh(ledger: Ledger, progress: Progress = lambda lessons, *_: lessons) -> None:
+    """Make the saved model exactly what the ledger teaches."""
+    pupil = _exact(ledger)
+    for _ in progress(_catch_up(pupil), "Learning", ledger.count_after(pupil.mark.position)):
+        pass
+    pupil.save()
+
+
+def daemon_is_running(settings: Settings) -> bool:
+    try:
+        with (settings.data / "spamd.lock").open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _exact(ledger: Ledger) -> Pupil:
+    with ledger.database.read():
+        saved = models.mark(ledger.database)
+        is_exact = saved and saved.revision == ledger.head().revision
+        return (is_exact and Pupil.saved(ledger)) or Pupil.beginner(ledger)
+
+
+def _catch_up(pupil: Pupil) -> Iterator[None]:
+    while not pupil.caught_up:
+        if not pupil.belongs_to(pupil.ledger.head()):
+            raise StoreError(f"{pupil.ledger.database.name} was replaced while it was being read: try again")
+        yield from [None] * pupil.study()

@@ -1,0 +1,77 @@
+"""What is particular to PostgreSQL. Every wait is bounded, so a dead server or host stops no other."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import URL, Connection, create_engine, make_url
+from sqlalchemy.exc import ArgumentError
+
+from spamd.config.store import Store
+from spamd.store.errors import StoreError
+
+#: The advisory lock that every writer takes: "spamd" in ASCII.
+WRITERS_LOCK = 0x7370616D64
+#: The server drops a host that freezes in the middle of a transaction, which frees that lock.
+FROZEN_SECONDS = 30
+#: libpq's settings, unless the URL gives its own.
+NETWORK = {
+    "application_name": "spamd-milter",
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "15000",
+}
+
+
+class Postgres:
+    def __init__(self, settings: Store) -> None:
+        url = _url(settings)
+        self.name = url.set(drivername="postgresql", query={})._replace(password=None).render_as_string()
+        self._limits = (
+            f"SET LOCAL lock_timeout = {max(1, int(settings.lock_wait_seconds * 1000))};"
+            f"SET LOCAL idle_in_transaction_session_timeout = {FROZEN_SECONDS * 1000}"
+        )
+        try:
+            self.engine = create_engine(url, pool_pre_ping=True, pool_size=2, max_overflow=-1)
+        except ImportError:
+            raise StoreError("PostgreSQL needs its driver: pip install 'spamd-milter[postgres]'") from None
+
+    def is_missing(self) -> bool:
+        return False
+
+    def prepare(self) -> None:
+        """The administrator makes the database."""
+
+    def protect(self) -> None:
+        """The server does that."""
+
+    def begin(self, connection: Connection, write: bool) -> None:
+        level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
+        lock = f"; SELECT pg_advisory_xact_lock({WRITERS_LOCK})" if write else ""
+        connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {level}; {self._limits}{lock}")
+
+    @contextmanager
+    def migrating(self, connection: Connection) -> Iterator[None]:
+        self.begin(connection, write=True)
+        yield
+
+    def erase_deleted(self, connection: Connection) -> None:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        connection.exec_driver_sql("VACUUM excerpts, lessons, votes, saved_model")
+
+    def explain(self, error: BaseException) -> StoreError:
+        # The lines after the first may quote a row.
+        cause = str(error).partition("\n")[0]
+        return StoreError(f"{self.name}: {cause}")
+
+
+def _url(settings: Store) -> URL:
+    try:
+        url = make_url(settings.url or "")
+        if settings.password_file:
+            url = url.set(password=settings.password_file.read_text("utf-8-sig").strip())
+    except OSError as error:
+        raise StoreError(f"cannot read `store.password_file` {error.filename}: {error.strerror}") from None
+    except (ArgumentError, ValueError):
+        raise StoreError("`store.url` is not of the form postgresql://USER@HOST:PORT/DATABASE") from None
+    return url.set(drivername="postgresql+psycopg", query={**NETWORK, **url.query})

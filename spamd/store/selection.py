@@ -1,0 +1,103 @@
+"""Chooses votes by message, user, label, source and time, to list their lessons or to forget them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true
+
+from spamd.labels import Label, Source
+from spamd.store.election import Election, batches
+from spamd.store.ledger import Ledger, Lesson
+from spamd.store.schema import lessons, tombstones, votes
+from spamd.store.votes import Ballot
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A vote is chosen if it meets every condition that is given."""
+
+    digests: frozenset[bytes] | None = None
+    user: str | None = None
+    label: Label | None = None
+    source: Source | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def conditions(self) -> Iterator[ColumnElement[bool]]:
+        if self.user is not None:
+            # An account is named user@host: the part before the last @ names it on every host.
+            teacher, user = func.lower(votes.c.teacher), func.lower(self.user)
+            yield (teacher == user) | teacher.startswith(f"{self.user.lower()}@", autoescape=True)
+        for column, wanted in (("label", self.label), ("source", self.source)):
+            if wanted:
+                yield votes.c[column] == wanted
+                # With no user named, people mean what was learned, and not the votes that lost.
+                yield lessons.c[column] == wanted if self.user is None else true()
+        if self.since:
+            yield votes.c.taught >= self.since
+        if self.until:
+            yield votes.c.taught < self.until
+
+
+class Forgotten(NamedTuple):
+    erased: int
+    #: Lessons that stay, on votes that were not chosen.
+    kept: int
+
+
+def chosen(ledger: Ledger, selection: Selection) -> list[Ballot]:
+    """In the ledger's order."""
+    query = select(votes).join(lessons, lessons.c.digest == votes.c.digest).where(*selection.conditions())
+    with ledger.database.read() as connection:
+        ballots = (Ballot(*row) for row in connection.execute(query.order_by(lessons.c.position)))
+        return [one for one in ballots if selection.digests is None or one.digest in selection.digests]
+
+
+def digests_starting(ledger: Ledger, prefix: bytes) -> list[bytes]:
+    query = select(lessons.c.digest).where(lessons.c.digest.between(prefix, prefix + b"\xff" * 32))
+    with ledger.database.read() as connection:
+        return list(connection.scalars(query))
+
+
+def lessons_of(ledger: Ledger, ballots: Sequence[Ballot]) -> Iterator[tuple[Lesson, list[Ballot]]]:
+    """Each of their lessons, with all the votes on it."""
+    for digests in batches(list(dict.fromkeys(ballot.digest for ballot in ballots))):
+        cast = defaultdict(list)
+        with ledger.database.read() as connection:
+            page = ledger.page(0, len(digests), lessons.c.digest.in_(digests))
+            for row in connection.execute(
+                select(votes).where(votes.c.digest.in_(digests)).order_by("taught")
+            ):
+                cast[row.digest].append(Ballot(*row))
+        yield from ((lesson, cast[lesson.digest]) for lesson in page)
+
+
+def forget(ledger: Ledger, ballots: Sequence[Ballot], *, preview: bool = False) -> Forgotten:
+    """Strike these votes, unless they have changed since they were chosen.
+
+    A lesson with no vote left is deleted. No sample teaches these messages again.
+    """
+    by_message = defaultdict(list)
+    for ballot in ballots:
+        by_message[ballot.digest].append(ballot)
+    stays, now = Counter[bool](), datetime.now(UTC)
+    with ledger.database.read() if preview else ledger.database.write() as connection:
+        for digests in batches(list(by_message)):
+            election = Election(connection, digests, now)
+            for digest in digests:
+                for ballot in by_message[digest]:
+                    if election.ballot(digest, ballot.teacher) == ballot:
+                        election.strike(digest, ballot.teacher)
+                stays[bool(election.winner(digest))] += 1
+            if not preview:
+                election.record()
+                _bury(connection, digests, now)
+    return Forgotten(erased=stays[False], kept=stays[True])
+
+
+def _bury(connection: Connection, digests: Sequence[bytes], now: datetime) -> None:
+    connection.execute(delete(tombstones).where(tombstones.c.digest.in_(digests)))
+    connection.execute(insert(tombstones), [{"digest": digest, "forgotten": now} for digest in digests])

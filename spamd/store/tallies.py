@@ -1,0 +1,26 @@
+"""How many messages got each verdict, by day (UTC), on all hosts together."""
+
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+
+from sqlalchemy import func, insert, select, update
+
+from spamd.labels import Category
+from spamd.store.database import Database
+from spamd.store.schema import tallies
+
+
+def add(database: Database, counts: Mapping[Category, int]) -> None:
+    today = datetime.now(UTC).date()
+    with database.write() as connection:
+        for verdict, count in counts.items():
+            row = update(tallies).where(tallies.c.day == today, tallies.c.verdict == verdict)
+            if not connection.execute(row.values(messages=tallies.c.messages + count)).rowcount:
+                connection.execute(insert(tallies).values(day=today, verdict=verdict, messages=count))
+
+
+def since(database: Database, day: date) -> dict[Category, int]:
+    query = select(tallies.c.verdict, func.sum(tallies.c.messages)).where(tallies.c.day >= day)
+    with database.read() as connection:
+        rows = connection.execute(query.group_by(tallies.c.verdict))
+        return dict.fromkeys(Category, 0) | {verdict: int(total) for verdict, total in rows}

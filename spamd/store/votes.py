@@ -1,0 +1,65 @@
+"""What teachers say about a message, and which of them wins. No I/O."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from spamd.labels import Label, Source
+from spamd.mail.parse import Mail
+
+#: The teacher of what `spamd learn` teaches.
+POSTMASTER = "postmaster"
+RANKS = {Source.POSTMASTER: 3, Source.MOVE: 2, Source.TELL: 2, Source.SAMPLE: 1, Source.SENT: 1}
+#: Nobody asked for these lessons: they are dropped first, and never bring back a forgotten one.
+SAMPLES = (Source.SAMPLE, Source.SENT)
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    digest: bytes
+    mail: Mail
+    label: Label
+    source: Source
+    teacher: str
+    arrived: datetime | None = None
+
+
+class Ballot(NamedTuple):
+    """A vote as the ledger keeps it."""
+
+    digest: bytes
+    teacher: str
+    label: Label
+    source: Source
+    taught: datetime
+
+
+class Outcome(StrEnum):
+    LEARNED = "learned"
+    KNOWN = "already known"
+    RELABELLED = "relabelled"
+    OUTVOTED = "outvoted"
+    FORGOTTEN = "forgotten before"
+    GTUBE = "holds the GTUBE test string"
+
+
+def replaces(vote: Vote, earlier: Ballot) -> bool:
+    """A teacher's new vote replaces their old one, unless it repeats it or ranks below it."""
+    repeats = (vote.label, vote.source) == (earlier.label, earlier.source)
+    return not repeats and RANKS[vote.source] >= RANKS[earlier.source]
+
+
+def winner(ballots: Iterable[Ballot]) -> Ballot | None:
+    """The highest rank wins, then ham, then whoever was first."""
+    return min(
+        ballots,
+        key=lambda ballot: (
+            -RANKS[ballot.source],
+            ballot.label is not Label.HAM,
+            ballot.taught,
+            ballot.teacher,
+        ),
+        default=None,
+    )
