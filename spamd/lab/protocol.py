@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from spamd.labels import Label, Source
+from spamd.labels import Category, Label, Source
 
 
 class Judgement(NamedTuple):
@@ -11,6 +11,11 @@ class Judgement(NamedTuple):
 
     score: float
     spam: bool
+    unsure: bool = False
+
+    @property
+    def category(self) -> Category:
+        return Category.SPAM if self.spam else Category.UNSURE if self.unsure else Category.HAM
 
 
 class Classifier(Protocol):

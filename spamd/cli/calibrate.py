@@ -1,0 +1,51 @@
+"""`spamd calibrate`: propose a threshold from the site's own lessons. It changes nothing."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import click
+
+from spamd.cli.progress import progress
+from spamd.cli.shares import Share
+from spamd.cli.site import site_lessons
+from spamd.config import Settings
+from spamd.lab import calibration
+from spamd.lab.calibration import Calibration, Estimate
+
+
+@click.command(epilog="Example: spamd calibrate --ham-lost 0.1%")
+@click.option("--ham-lost", type=Share(), default="0.1%", show_default=True, help="The most ham to lose.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.pass_obj
+def calibrate(settings: Settings, ham_lost: float, as_json: bool) -> None:
+    """Propose `thresholds.spam` for a share of ham lost, with the spam that it would miss.
+
+    Each lesson is scored by a model that was not taught it. Nothing is changed.
+    """
+    if not ham_lost:
+        raise click.BadParameter("no threshold can promise 0: try 0.1%", param_hint="--ham-lost")
+    found = calibration.calibrate(site_lessons(settings), settings, ham_lost, progress)
+    click.echo(json.dumps(asdict(found), indent=2) if as_json else "\n".join(_lines(found, ham_lost)))
+
+
+def _lines(found: Calibration, ham_lost: float) -> Iterator[str]:
+    ham, spam, goal = found.proposed.ham_lost, found.proposed.spam_missed, f"{ham_lost * 100:g}%"
+    yield f"Scored {ham.of:,} ham and {spam.of:,} spam lessons, each by a model that was not taught it."
+    yield f"\n{'':<10}{'Threshold':<14}{'Ham lost (95% interval)':<28}Spam missed (95% interval)"
+    for name, row in (("Now", found.current), ("Proposed", found.proposed)):
+        yield f"{name:<10}{row.threshold!r:<13} {_range(row.ham_lost):<28}{_range(row.spam_missed)}"
+    yield ""
+    if ham.of < found.ham_needed:
+        yield f"Too few ham lessons to vouch for {goal}: that takes {found.ham_needed:,}."
+        yield f"The proposal loses none of these, but could lose up to {ham.high:.2%} of new ham."
+        yield "Do not lower the threshold on this evidence: teach more ham, and calibrate again."
+    else:
+        yield f"To lose about {goal} of ham or less, put this in the config file:"
+        yield f"\n[thresholds]\nspam = {found.proposed.threshold!r}"
+    if spam.share > found.current.spam_missed.high:
+        yield "\nA few mislabelled lessons can force the threshold up: see `spamd lessons suspects` first."
+
+
+def _range(estimate: Estimate) -> str:
+    return f"{estimate.share:.2%} ({estimate.low:.2%} to {estimate.high:.2%})"

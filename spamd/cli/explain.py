@@ -1,0 +1,122 @@
+"""`spamd explain`: show why one message gets its score."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import click
+import msgspec
+
+from spamd.cli.site import site_scorer
+from spamd.cli.terminal import printable
+from spamd.config import Settings
+from spamd.errors import SpamdError
+from spamd.gateways.screening import Envelope, judge
+from spamd.labels import Category, Label
+from spamd.mail.features import features
+from spamd.mail.mailboxes import Message, read
+from spamd.mail.parse import parse
+from spamd.model.evidence import evidence
+from spamd.model.scorer import Scorer
+
+BAR_WIDTH = 10
+
+
+class Clue(msgspec.Struct, frozen=True):
+    kind: str
+    text: str
+    weight: float
+
+
+class Explanation(msgspec.Struct, frozen=True):
+    sender: str
+    subject: str
+    verdict: Category
+    score: float
+    required: float
+    model: str
+    chi2: float
+    logistic: float
+    lessons: dict[Label, int]
+    #: Set when something other than the model decided.
+    note: str | None
+    evidence: list[Clue]
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  spamd explain message.eml
+  doveadm fetch -u alice text mailbox Junk uid 7 | tail -n +2 | spamd explain --json -
+"""
+)
+@click.argument("message", type=click.Path(allow_dash=True, readable=False))
+@click.option(
+    "--limit", default=10, show_default=True, type=click.IntRange(1), help="Clues to show each way."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.pass_obj
+def explain(settings: Settings, message: str, limit: int, as_json: bool) -> None:
+    """Show a message's verdict, each member's score, and the evidence that weighed most either way.
+
+    MESSAGE is a file that holds one message, or - for standard input.
+    """
+    found = _explain(_only_message(message), site_scorer(settings), settings, limit)
+    click.echo(json.dumps(msgspec.to_builtins(found), indent=2) if as_json else "\n".join(_lines(found)))
+
+
+def _only_message(path: str) -> bytes:
+    match list(islice(read(path), 2)):
+        case [Message(raw=raw)]:
+            return raw
+        case [skipped]:
+            raise SpamdError(printable(": ".join(map(str, skipped))))
+        case []:
+            raise SpamdError(f"{path} holds no message")
+    raise SpamdError(f"{path} holds more than one message: save one by itself, or use `spamd check`")
+
+
+def _explain(raw: bytes, scorer: Scorer, settings: Settings, limit: int) -> Explanation:
+    verdict, kind = judge(raw, Envelope("explain"), scorer, settings), settings.model.kind
+    mail = parse(raw, settings.site.authserv_ids)
+    score, note = scorer.score(features(mail), kind), None
+    if mail.gtube:
+        note = "It holds the GTUBE test string, which is always spam."
+    elif verdict.category is Category.ALLOWED:
+        note = "Its sender is in `exempt.senders`, so the daemon does not score it."
+    elif not score.rejectable:
+        note = "It is nearly the same as a message that was corrected. That alone never causes a reject."
+    return Explanation(
+        sender=mail.sender,
+        subject=mail.subject,
+        verdict=verdict.category,
+        score=verdict.score,
+        required=verdict.required,
+        model=kind,
+        chi2=score.chi2,
+        logistic=score.logistic,
+        lessons=scorer.lessons,
+        note=note,
+        evidence=[Clue(one.kind, one.text, one.weight) for one in evidence(scorer, mail, kind, limit)],
+    )
+
+
+def _lines(found: Explanation) -> Iterator[str]:
+    yield f"From      {printable(found.sender)}"
+    yield f"Subject   {printable(found.subject)}"
+    yield f"Verdict   {click.style(found.verdict, bold=True)}"
+    yield f"Score     {found.score:.3f} by the {found.model} model; the threshold is {found.required:g}"
+    yield f"Members   chi2 {found.chi2:.3f}, logistic {found.logistic:.3f}"
+    yield f"Lessons   {found.lessons[Label.SPAM]:,} spam, {found.lessons[Label.HAM]:,} ham"
+    if found.note:
+        yield f"\n{found.note}"
+    clues = sorted(found.evidence, key=lambda clue: -abs(clue.weight))
+    for side, sign, colour in (("spam", 1, "red"), ("ham", -1, "green")):
+        yield f"\nEvidence for {side}"
+        yield from [_row(clue, clues, colour) for clue in clues if clue.weight * sign > 0] or ["  none"]
+
+
+def _row(clue: Clue, clues: Sequence[Clue], colour: str) -> str:
+    bar = "#" * max(1, round(BAR_WIDTH * abs(clue.weight / clues[0].weight)))
+    kind = clue.kind.ljust(max(len(one.kind) for one in clues))
+    return f"  {clue.weight:+7.3f} {click.style(bar.ljust(BAR_WIDTH), colour)} {kind}  {printable(clue.text)}"

@@ -1,0 +1,31 @@
+"""Find the lessons that the rest of the ledger contradicts. Most of them are mislabelled."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spamd.config.model import Kind
+from spamd.lab import folds
+from spamd.labels import Label
+from spamd.store.ledger import Lesson
+
+#: A lesson is suspect if the others give its label less chance than this. The `suspects` benchmark
+#: shows the balance: higher finds more of the wrong labels, and more right ones with them.
+DOUBT = 0.08
+
+
+class Suspect(NamedTuple):
+    lesson: Lesson
+    #: What a model that never saw the lesson scores it.
+    score: float
+
+    @property
+    def support(self) -> float:
+        return self.score if self.lesson.label is Label.SPAM else 1 - self.score
+
+
+def find(lessons: Sequence[Lesson], watch: folds.Watch) -> list[Suspect]:
+    """The most strongly contradicted come first."""
+    # Chi-squared alone is too sure of its mistakes, so the blend judges whichever model the site runs.
+    scores = folds.out_of_sample(lessons, folds.in_turn(lessons), Kind.BLEND, watch)
+    suspects = (one for one in map(Suspect, lessons, scores) if one.support < DOUBT)
+    return sorted(suspects, key=lambda one: one.support)
