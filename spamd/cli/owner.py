@@ -28,6 +28,12 @@ def act_as(data: Path) -> None:
         libc.capset(header, sets)
 
 
+def resume() -> None:
+    """Be the caller again, to write a file that the caller asked for."""
+    os.seteuid(os.getuid())
+    os.setegid(os.getgid())
+
+
 def _take_groups(data: Path) -> pwd.struct_passwd | None:
     if os.geteuid() != 0 or not data.is_dir() or (folder := data.stat()).st_uid == 0:
         return None

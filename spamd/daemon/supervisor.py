@@ -1,6 +1,6 @@
 """Runs the daemon: opens its sockets, keeps its processes alive, reloads on SIGHUP and drains on SIGTERM.
 
-It has one thread and touches no mail and no database, so it can always fork, and nothing holds it up.
+It has one thread and, once started, touches no mail and no database, so it can always fork, and nothing holds it up.
 """
 
 import contextlib
@@ -32,6 +32,8 @@ from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
 from spamd.learning.trainer import follow
 from spamd.model.scorer import Scorer
+from spamd.store.database import Database
+from spamd.store.errors import RefusedError, StoreError
 
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 #: Seconds that mail waits at the start for the model to load. After that it passes `unscored` until it has.
@@ -43,6 +45,7 @@ log = structlog.get_logger()
 
 
 def supervise(origin: Origin, settings: Settings, folder: Path) -> None:
+    _refuse_a_foreign_database(settings)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     addresses = settings.listen.addresses()
@@ -61,6 +64,17 @@ def supervise(origin: Origin, settings: Settings, folder: Path) -> None:
         log.info("stopping")
         notify("STOPPING=1")
         supervisor.stop()
+
+
+def _refuse_a_foreign_database(settings: Settings) -> None:
+    """Any other trouble may pass, so the daemon starts, and the trainer reports it."""
+    try:
+        if not settings.store.url:  # A server that does not answer must not delay the start.
+            Database.open(settings).close()
+    except RefusedError:
+        raise
+    except StoreError:
+        pass
 
 
 class _Supervisor:
@@ -140,7 +154,7 @@ class _Supervisor:
     def _gateway(self, name: str) -> Child:
         serve = import_module(f"spamd.gateways.{name}").serve
         queue, listener, live = self._queue.getsockname(), self._listeners[name], self._settings
-        return self._child(name, lambda stop: serve(listener, Dispatcher(queue, live), live, stop))
+        return self._child(name, lambda stop: serve(listener, Dispatcher(name, queue, live), live, stop))
 
     def _child(self, role: str, run: Callable[[threading.Event], None], number: int = 0) -> Child:
         def live(stop: threading.Event) -> None:

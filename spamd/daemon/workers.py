@@ -62,7 +62,8 @@ def work(queue: socket.socket, model: Board, settings: Callable[[], Settings]) -
 class Dispatcher:
     """The gateways' `Screen`."""
 
-    def __init__(self, queue: str, settings: Callable[[], Settings]) -> None:
+    def __init__(self, gateway: str, queue: str, settings: Callable[[], Settings]) -> None:
+        self._counters = {category: metrics.VERDICTS.labels(gateway, category) for category in Category}
         self._queue, self._settings = queue, settings
         self._log = structlog.get_logger().bind()
 
@@ -78,25 +79,28 @@ class Dispatcher:
 
     def _ask(self, request: bytes, deadline: float) -> Verdict:
         for _ in range(2):  # A message that kills two workers would kill a third.
+            worker = socket.SocketType(socket.AF_UNIX)
             try:
-                with socket.socket(socket.AF_UNIX) as worker:
-                    worker.settimeout(max(deadline - time.monotonic(), 0.001))
-                    worker.connect(self._queue)
-                    worker.sendall(_SIZE.pack(len(request)) + request)
-                    worker.settimeout(max(deadline - time.monotonic(), 0.001))
-                    reply = worker.recv(_LARGEST_REPLY)
+                worker.settimeout(max(deadline - time.monotonic(), 0.001))
+                worker.connect(self._queue)
+                worker.sendall(_SIZE.pack(len(request)) + request)
+                worker.settimeout(max(deadline - time.monotonic(), 0.001))
+                reply = worker.recv(_LARGEST_REPLY)
             except TimeoutError:
                 raise SpamdError("no verdict within the deadline") from None
             except ConnectionError:
-                continue
+                reply = b""
+            finally:
+                worker.close()
             if reply:
-                if isinstance(verdict := _decode_reply(reply), str):
-                    raise SpamdError(verdict)
-                return verdict  # type: ignore[no-any-return]
+                answer: Verdict | str = _decode_reply(reply)
+                if isinstance(answer, str):
+                    raise SpamdError(answer)
+                return answer
         raise SpamdError("two workers died while scoring this message")
 
     def _record(self, verdict: Verdict, envelope: Envelope, seconds: float) -> None:
-        metrics.VERDICTS.labels(envelope.gateway, verdict.category).inc()
+        self._counters[verdict.category].inc()
         metrics.LATENCY.observe(seconds)
         if verdict.category in _SCORED:
             metrics.SCORES.observe(verdict.score)

@@ -12,9 +12,7 @@ import socket
 import tempfile
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import milter
@@ -23,16 +21,16 @@ from spamd import metrics
 from spamd.config import Settings
 from spamd.gateways.screening import REJECTION, Action, Envelope, Screen, Verdict
 from spamd.mail.abridge import HEADER, Abridger, abridge_header
-from spamd.mail.headers import is_verdict_header
+from spamd.mail.headers import VERDICT_HEADERS
 
 #: Seconds that mail in flight gets to finish after a stop.
 GRACE = 20
 # Postfix passes headers of 100 KB. libmilter's own limit is 64 KB, and it hangs up on anything larger.
 _LARGEST_PACKET = 1024 * 1024 - 1
 _MOST_RECIPIENTS = 10_000
+_HEADER_BUFFER = 4 * HEADER
 
-# The reply at DATA stays: it acknowledges what came before, or TCP would hold the message for 40 ms.
-_WANTED = (
+_FEWEST_STEPS: int = (
     milter.P_NOHELO
     | milter.P_NOEOH
     | milter.P_NOUNKNOWN
@@ -42,95 +40,93 @@ _WANTED = (
     | milter.P_NR_HDR
     | milter.P_NR_BODY
 )
-_ACTIONS = milter.ADDHDRS | milter.CHGHDRS
+_ACTIONS: int = milter.ADDHDRS | milter.CHGHDRS
+_ACCEPT: int = milter.ACCEPT
+_CONTINUE: int = milter.CONTINUE
 
 Context = Any  # pymilter's, one for each connection.
 
 
-@dataclass(slots=True)
-class _Message:
-    #: Submitted by one of the site's own users or programs.
-    outgoing: bool = False
-    recipients: list[str] = field(default_factory=list)
-    head: bytearray = field(default_factory=bytearray)
-    forged: list[str] = field(default_factory=list)
-    body: Abridger = field(default_factory=Abridger)
-
-
-@dataclass(slots=True, eq=False)
 class _Connection:
-    #: What to answer to the steps that need no answer: an MTA that offers to skip those takes none.
-    go_on: int
-    client: str | None = None
-    local: bool = False
-    message: _Message = field(default_factory=_Message)
+    """One SMTP client, and the message that it is sending."""
+
+    __slots__ = ("body", "client", "forged", "go_on", "head", "local", "outgoing", "recipients")
+
+    def __init__(self, go_on: int) -> None:
+        self.go_on = go_on  # The answer to a step that decides nothing.
+        self.client: str | None = None
+        self.local = False
+
+    def begin(self, authenticated: bool) -> None:
+        self.outgoing = self.local or authenticated
+        self.recipients: list[str] = []
+        self.head = bytearray()
+        self.forged: list[str] = []
+        self.body = Abridger()
+
+    def end(self) -> None:
+        del self.head, self.body
 
 
 class _Callbacks:
-    def __init__(self, screen: Screen) -> None:
-        self._screen = screen
+    def __init__(self, screen: Screen, steps: int) -> None:
+        self._screen, self._steps = screen, steps
         self.in_flight: set[_Connection] = set()
 
     def negotiate(self, context: Context, options: list[int]) -> int:
-        modern = options[1] & _WANTED == _WANTED
-        options[:] = options[0] & _ACTIONS, _WANTED if modern else 0, 0, 0
-        context.setpriv(_Connection(milter.NOREPLY if modern else milter.CONTINUE))
-        return int(milter.CONTINUE)
+        modern = options[1] & self._steps == self._steps
+        options[:] = options[0] & _ACTIONS, self._steps if modern else 0, 0, 0
+        context.setpriv(_Connection(milter.NOREPLY if modern else _CONTINUE))
+        return _CONTINUE
 
-    def connect(self, context: Context, host: str, family: int, address: Any) -> int:
+    def connect(self, context: Context, host: str, _family: int, address: object) -> int:
         connection: _Connection = context.getpriv()
-        connection.client, port = address[:2] if family in (socket.AF_INET, socket.AF_INET6) else (None, 0)
-        # The MTAs present the sendmail command as loopback with no port, or by the name of a listener.
-        by_command = not port and connection.client in (None, "127.0.0.1", "::1") and host == "localhost"
-        connection.local = by_command or context.getsymval("{daemon_name}") == "ORIGINATING"
+        connection.client, port = address[:2] if isinstance(address, tuple) else (None, 0)
+        # The MTAs present the sendmail command as localhost with no port, or by the name of a listener.
+        by_command = not port and host == "localhost"
+        connection.local = by_command or _macro(context, "{daemon_name}") == "ORIGINATING"
         return connection.go_on
 
     def envfrom(self, context: Context, *_: bytes) -> int:
         connection: _Connection = context.getpriv()
-        connection.message = _Message(connection.local or bool(_macro(context, "{auth_authen}")))
+        connection.begin(authenticated=bool(_macro(context, "{auth_authen}")))
         self.in_flight.add(connection)
         return connection.go_on
 
     def envrcpt(self, context: Context, recipient: bytes, *_: bytes) -> int:
         connection: _Connection = context.getpriv()
-        if len(connection.message.recipients) < _MOST_RECIPIENTS:
-            connection.message.recipients.append(recipient.decode(errors="replace"))
+        if len(connection.recipients) < _MOST_RECIPIENTS:
+            connection.recipients.append(recipient.decode(errors="replace"))
         return connection.go_on
-
-    def data(self, context: Context) -> int:
-        if context.getpriv().message.outgoing:
-            self.close(context)
-            return int(milter.ACCEPT)
-        return int(milter.CONTINUE)
 
     def header(self, context: Context, name: str, value: bytes) -> int:
         connection: _Connection = context.getpriv()
-        message = connection.message
-        if is_verdict_header(name):
-            message.forged.append(name.lower())
+        if name.lower() in VERDICT_HEADERS:
+            connection.forged.append(name.lower())
         else:
-            message.head += b"%b: %b\n" % (name.encode(), value)
-            if len(message.head) > 4 * HEADER:
-                message.head[:] = abridge_header(bytes(message.head))
+            connection.head += name.encode() + b": " + value + b"\n"
+            if len(connection.head) > _HEADER_BUFFER:
+                connection.head[:] = abridge_header(bytes(connection.head))
         return connection.go_on
 
     def body(self, context: Context, chunk: bytes) -> int:
         connection: _Connection = context.getpriv()
-        connection.message.body.feed(chunk)
+        connection.body.feed(chunk)
         return connection.go_on
 
     def eom(self, context: Context) -> int:
         connection: _Connection = context.getpriv()
-        message = connection.message
         try:
-            if message.outgoing:
-                return int(milter.ACCEPT)
-            envelope = Envelope("milter", tuple(message.recipients), connection.client, _macro(context, "i"))
-            verdict = self._screen(b"%b\n%b" % (message.head, message.body.result()), envelope)
-            return _apply(verdict, context, message.forged)
+            if connection.outgoing:
+                return _ACCEPT
+            envelope = Envelope(
+                "milter", tuple(connection.recipients), connection.client, _macro(context, "i")
+            )
+            verdict = self._screen(b"\n".join((connection.head, connection.body.result())), envelope)
+            return _apply(verdict, context, connection.forged)
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
             metrics.failed("milter", "the MTA hung up" if isinstance(error, milter.error) else error)
-            return int(milter.ACCEPT)
+            return _ACCEPT
         finally:
             self.close(context)
 
@@ -138,8 +134,8 @@ class _Callbacks:
         """End the message, if there is one."""
         if (connection := context.getpriv()) in self.in_flight:
             self.in_flight.discard(connection)
-            connection.message = _Message()
-        return int(milter.CONTINUE)
+            connection.end()
+        return _CONTINUE
 
 
 def _macro(context: Context, name: str) -> str | None:
@@ -155,23 +151,26 @@ def _apply(verdict: Verdict, context: Context, forged: list[str]) -> int:
         context.setreply(*REJECTION)
         return int(milter.REJECT)
     if verdict.action is Action.TAG:
-        for name, copies in Counter(forged).items():
-            for index in range(copies, 0, -1):  # From the last, as Postfix renumbers and Sendmail does not.
+        for name in dict.fromkeys(forged):
+            for index in range(forged.count(name), 0, -1):  # From the last, as only Postfix renumbers.
                 context.chgheader(name, index, None)
         for name, value in reversed(verdict.headers()):
             context.addheader(name, value, 0)
-    return int(milter.CONTINUE)
+    return _CONTINUE
 
 
 def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], stop: threading.Event) -> None:
-    callbacks = _Callbacks(screen)
+    # Over TCP a reply at DATA acknowledges the steps before it, or the message would wait 40 ms for that.
+    no_data = milter.P_NODATA if listener.family == socket.AF_UNIX else 0
+    callbacks = _Callbacks(screen, _FEWEST_STEPS | no_data)
+    _keep_to_one_core()
     for step in ("connect", "envfrom", "envrcpt", "header", "body", "eom", "close"):
         getattr(milter, f"set_{step}_callback")(getattr(callbacks, step))
     milter.set_abort_callback(callbacks.close)
     milter.set_exception_policy(milter.ACCEPT)
     milter.set_flags(_ACTIONS)
     ctypes.CDLL(milter.__file__).smfi_setmaxdatasize(ctypes.c_size_t(_LARGEST_PACKET))
-    milter.register("spamd", data=callbacks.data, negotiate=callbacks.negotiate)
+    milter.register("spamd", negotiate=callbacks.negotiate)
     with _lent(listener):
         # libmilter drops everything on SIGHUP or SIGTERM. Off the main thread, it sees neither.
         running = threading.Thread(target=milter.main, daemon=True)
@@ -184,6 +183,13 @@ def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], st
         if not callbacks.in_flight:
             time.sleep(0.1)  # The last reply is written after its callback returns.
             break
+
+
+def _keep_to_one_core() -> None:
+    """On several cores, libmilter's threads spend more CPU on fighting for the GIL than on the mail."""
+    cores = sorted(os.sched_getaffinity(0))
+    with contextlib.suppress(PermissionError):
+        os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
 
 
 @contextlib.contextmanager

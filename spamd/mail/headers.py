@@ -7,6 +7,7 @@ from spamd.labels import Category
 
 FLAG = "X-Spam-Flag"
 STATUS = "X-Spam-Status"
+VERDICT_HEADERS = {FLAG.lower(), STATUS.lower()}
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _VERDICT_FIELD = re.compile(rb"(?im)^x-spam-(?:flag|status)[ \t]*:.*(?:\n[ \t].*)*\n?")
@@ -24,10 +25,6 @@ def split(raw: bytes) -> tuple[bytes, bytes]:
         return b"", raw.partition(b"\n")[2]
     blank = _BLANK_LINE.search(raw)
     return (raw[: blank.start() + 1], raw[blank.end() :]) if blank else (raw, b"")
-
-
-def is_verdict_header(name: str) -> bool:
-    return name.rstrip().lower() in ("x-spam-flag", "x-spam-status")
 
 
 def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
