@@ -11,6 +11,7 @@ import numpy as np
 from spamd.lab.counts import PLACES, Counts, Keys, hashes
 from spamd.lab.protocol import Judgement
 from spamd.labels import Label, Source
+from spamd.mail.headers import stamp
 
 WINDOW = 5
 MAX_BYTES = 10_000  # The cut that CRM114's author advises, and the paper's for noise and drift.
@@ -23,7 +24,7 @@ CAUTION = 16
 def phrases(words: Keys) -> Keys:
     """A column for each word. Row r keeps the word k places back if bit k-1 of r is set."""
     padded = np.concatenate([np.full(WINDOW - 1, 1 << 40, np.uint64), words])
-    rows = (words * PLACES[0])[np.newaxis]
+    rows: Keys = (words * PLACES[0])[np.newaxis]
     for back in range(1, WINDOW):
         rows = np.concatenate([rows, rows + padded[WINDOW - 1 - back : -back] * PLACES[back]])
     return rows
@@ -34,7 +35,7 @@ class Crm114:
         self._counts = Counts(bits=24)
 
     def prepare(self, raw: bytes) -> Keys:
-        return hashes(WORD.findall(raw[:MAX_BYTES]))
+        return hashes(WORD.findall(stamp(raw[:MAX_BYTES], [])))  # Without the verdict that it was given.
 
     def judge(self, prepared: Keys) -> Judgement:
         ham, spam, seen = self._counts.get(phrases(prepared).ravel())

@@ -28,7 +28,7 @@ class Ngrams:
     def prepare(self, raw: bytes) -> Keys:
         return self.prepare_mail(parse(raw))
 
-    def prepare_mail(self, mail: Mail) -> Keys:
+    def prepare_mail(self, mail: Mail, digest: bytes = b"") -> Keys:
         return hashes(map(str.encode, WORD.findall(f"{mail.sender} {mail.subject} {mail.text}".lower())))
 
     def judge(self, prepared: Keys) -> Judgement:

@@ -7,6 +7,7 @@ new scan. Nothing is learned automatically. The score is the distance above the 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.special import chdtr
@@ -141,7 +142,7 @@ class SaTrain(Batch):
         weights = svm.coef_.toarray()[0]
         self.weights = dict(zip(rules.feature_names_, weights.tolist(), strict=True))
         self.threshold = -float(svm.intercept_[0])
-        return [lessons[wrong] for wrong in np.flatnonzero((table @ weights > self.threshold) != is_spam)]
+        return list(compress(lessons, (table @ weights > self.threshold) != is_spam))
 
     def _update(self, lessons: Sequence[Lesson]) -> None:
         for hits, label in lessons:

@@ -54,7 +54,7 @@ class Spambase(Batch):
     def prepare(self, raw: bytes) -> Profile:
         return self.prepare_mail(parse(raw))
 
-    def prepare_mail(self, mail: Mail) -> Profile:
+    def prepare_mail(self, mail: Mail, digest: bytes = b"") -> Profile:
         return profile(mail.text)
 
     def _fit(self, lessons: Sequence[Lesson]) -> None:
@@ -63,11 +63,9 @@ class Spambase(Batch):
         self._teach(self.model.fit, lessons)
 
     def _update(self, lessons: Sequence[Lesson]) -> None:
-        # The perceptron steps by a batch's mean, so a lesson alone would move it far too much.
-        self._teach(
-            self.model.partial_fit,
-            self._lessons[-max(BATCH, len(lessons)) :] if self._learner == "mlp" else lessons,
-        )
+        if self._learner == "mlp":  # It steps by a batch's mean, so one lesson alone would swing it.
+            lessons = [*self._lessons[:: len(self._lessons) // BATCH + 1], *lessons]
+        self._teach(self.model.partial_fit, lessons)
 
     def _teach(self, fit: Any, lessons: Sequence[Lesson]) -> None:
         with warnings.catch_warnings():

@@ -21,9 +21,9 @@ Profile = dict[str, float]
 WORD = re.compile(r"[^\W_]{1,40}")
 CAPITALS = re.compile(r"[A-Z]+")
 RUNS = ("capital_run_length_average", "capital_run_length_longest", "capital_run_length_total")
-SPAMBASE_WORDS = """make address all 3d our over remove internet order mail receive will people report addresses
-    free business email you credit your font 000 money hp hpl george 650 lab labs telnet 857 data 415 85
-    technology 1999 parts pm direct cs meeting original project re edu table conference"""
+SPAMBASE_WORDS = """make address all 3d our over remove internet order mail receive will people report
+    addresses free business email you credit your font 000 money hp hpl george 650 lab labs telnet 857 data
+    415 85 technology 1999 parts pm direct cs meeting original project re edu table conference"""
 SPAMBASE = (*SPAMBASE_WORDS.split(), *";([!$#", *RUNS)
 #: How many of each class's commonest strings are offered to backward elimination.
 FREQUENT = 100

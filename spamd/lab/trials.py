@@ -1,0 +1,178 @@
+"""Runs trials on every core: train a fresh classifier on some messages, and test it on others.
+
+Each message is parsed once, and a trial that two experiments share runs once. Results do not
+depend on the number of cores.
+"""
+
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamd.config import Settings
+from spamd.config.imap import Feedback
+from spamd.errors import SpamdError
+from spamd.lab import measures, regimes, simulation
+from spamd.lab.batch import judge_all
+from spamd.lab.classifiers import MODELS, create
+from spamd.lab.corpus import Item
+from spamd.lab.protocol import Example, Judgement, Scored
+from spamd.lab.regimes import Regime
+from spamd.labels import Label
+from spamd.mail.parse import parse
+
+T = TypeVar("T")
+R = TypeVar("R")
+Positions = tuple[int, ...]
+#: Wraps results as they come, given what they are and how many there will be.
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+
+class Split(NamedTuple):
+    train: Positions
+    test: Positions
+    #: Learned under the wrong label.
+    flipped: frozenset[int] = frozenset()
+
+
+class Trial(NamedTuple):
+    model: str
+    split: Split
+    #: Unset, the model is trained as in its paper.
+    regime: Regime | None = None
+    #: If set, users correct the test mail as it comes.
+    feedback: Feedback | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The test messages' true classes, scores and verdicts."""
+
+    is_spam: NDArray[np.bool_]
+    scores: NDArray[np.float64]
+    flagged: NDArray[np.bool_]
+    cycles: int = 1
+
+    def __getitem__(self, part: Any) -> "Outcome":
+        return Outcome(self.is_spam[part], self.scores[part], self.flagged[part], self.cycles)
+
+    @classmethod
+    def pooled(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
+        columns = zip(*((one.is_spam, one.scores, one.flagged) for one in outcomes), strict=True)
+        is_spam, scores, flagged = map(np.concatenate, columns)
+        return cls(is_spam, scores, flagged)
+
+    @property
+    def ham(self) -> measures.Scores:
+        return np.sort(self.scores[~self.is_spam])
+
+    @property
+    def spam(self) -> measures.Scores:
+        return np.sort(self.scores[self.is_spam])
+
+    @property
+    def ham_lost(self) -> float:
+        return self[~self.is_spam].wrong
+
+    @property
+    def spam_missed(self) -> float:
+        return self[self.is_spam].wrong
+
+    @property
+    def wrong(self) -> float:
+        return measures.share(int((self.flagged != self.is_spam).sum()), len(self.is_spam))
+
+    @property
+    def roc_area_above(self) -> float:
+        return measures.roc_area_above(self.ham, self.spam)
+
+
+class Lab:
+    def __init__(self, items: Sequence[Item], settings: Settings, progress: Progress) -> None:
+        self.items, self.settings, self._progress = items, settings, progress
+        self.is_spam = np.array([item.label is Label.SPAM for item in items])
+        self._views: dict[str, Sequence[Any]] = {}
+        self._outcomes: dict[Trial, Outcome] = {}
+
+    def prepare(self, models: Iterable[str]) -> None:
+        """Parse each message, once for all of these models."""
+        wanted = {MODELS[name].view: name for name in models if MODELS[name].view not in self._views}
+        readers: list[Any] = [create(name, self.settings) for name in wanted.values()]
+
+        def read(position: int) -> list[Any]:
+            item = self.items[position]
+            mail = item.mail or parse(item.raw, self.settings.site.authserv_ids)
+            return [
+                r.prepare_mail(mail, item.digest) if hasattr(r, "prepare_mail") else r.prepare(item.raw)
+                for r in readers
+            ]
+
+        if wanted:
+            count = len(self.items)
+            rows = self._progress(_on_all_cores(read, range(count), chunk=20), "Preparing", count)
+            self._views.update(zip(wanted, zip(*rows, strict=True), strict=True))
+
+    def everything(self, model: str) -> list[tuple[Any, Label]]:
+        self.prepare([model])
+        return self._lessons(model, Split(tuple(range(len(self.items))), ()))
+
+    def _lessons(self, model: str, split: Split) -> list[tuple[Any, Label]]:
+        view, labels = self._views[MODELS[model].view], (Label.HAM, Label.SPAM)
+        return [(view[at], labels[int(self.is_spam[at] != (at in split.flipped))]) for at in split.train]
+
+    def run(self, what: str, groups: dict[T, list[Trial]]) -> dict[T, list[Outcome]]:
+        """The outcome of each trial, grouped as the trials are."""
+        groups = {key: list(map(_with_regime, trials)) for key, trials in groups.items()}
+        new = list(dict.fromkeys(t for trials in groups.values() for t in trials if t not in self._outcomes))
+        self.prepare(trial.model for trial in new)
+        done = self._progress(_on_all_cores(self._perform, new), what.capitalize(), len(new))
+        self._outcomes.update(zip(new, done, strict=True))
+        return {key: [self._outcomes[trial] for trial in trials] for key, trials in groups.items()}
+
+    def _perform(self, trial: Trial) -> Outcome:
+        classifier = create(trial.model, self.settings)
+        view, test = self._views[MODELS[trial.model].view], trial.split.test
+        cycles = regimes.train(classifier, self._lessons(trial.model, trial.split), Regime(str(trial.regime)))
+        judged: Sequence[Judgement | Scored]
+        if trial.feedback is None:
+            judged = judge_all(classifier, [view[at] for at in test])
+        else:
+            mail = [Example("", self.items[at].label, self.items[at].digest, view[at]) for at in test]
+            judged = list(simulation.feedback(classifier, mail, trial.feedback, train=0))
+        scores, flagged = np.array([one.score for one in judged]), np.array([one.spam for one in judged])
+        return Outcome(self.is_spam[list(test)], scores, flagged, cycles)
+
+
+def _with_regime(trial: Trial) -> Trial:
+    return trial._replace(regime=trial.regime or Regime(MODELS[trial.model].regime))
+
+
+def _on_all_cores(job: Callable[[T], R], inputs: Sequence[T], chunk: int = 1) -> Iterator[R]:
+    """Forked workers inherit the job with all the mail that it refers to, so none of that is pickled."""
+    pool = ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("fork"), _adopt, (job,))
+    try:
+        yield from pool.map(_do, inputs, chunksize=chunk)
+    except BrokenProcessPool:
+        raise SpamdError("a worker was killed, perhaps for want of memory: try a lower --limit") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_job: Callable[[Any], Any]
+
+
+def _adopt(job: Callable[[Any], Any]) -> None:
+    global _job
+    _job = job
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once, with no traceback.
+
+
+def _do(argument: Any) -> Any:
+    return _job(argument)
