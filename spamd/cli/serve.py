@@ -42,7 +42,7 @@ _KEYS = {
 @click.option("--dry-run", is_flag=True, default=None, help="Score and log, but change and reject nothing.")
 @click.option("--check", is_flag=True, help="Only check the settings.")
 @click.pass_context
-def serve(context: click.Context, check: bool, **options: object) -> None:
+def serve(context: click.Context, /, check: bool, **options: object) -> None:
     """Run the filter until SIGTERM. SIGHUP reloads the config file."""
     root: Origin = context.meta[ORIGIN]
     origin = Origin(root.file, {**root.options, **{_KEYS[name]: value for name, value in options.items()}})

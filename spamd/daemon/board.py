@@ -27,7 +27,7 @@ class Board:
         """How many values have been posted."""
         return self._generation[0]
 
-    def post(self, value: bytes | memoryview) -> None:
+    def post(self, value: bytes | bytearray | memoryview) -> None:
         self._slots[(self.generation + 1) % 2][: len(value)] = value
         self._generation[0] += 1
 

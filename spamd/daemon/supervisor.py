@@ -1,6 +1,6 @@
 """Runs the daemon: opens its sockets, keeps its processes alive, reloads on SIGHUP and drains on SIGTERM.
 
-It has one thread and, once started, touches no mail and no database, so it can always fork, and nothing holds it up.
+It has one thread and, once started, touches no mail and no database: it can always fork, and never waits.
 """
 
 import contextlib
