@@ -1,0 +1,65 @@
+"""Serves /metrics and /health, and writes the verdict counts to the store for `status`.
+
+Both pages answer within seconds whatever the database does. A count that cannot be written is written later.
+"""
+
+import contextlib
+import socket
+import threading
+from collections.abc import Callable
+from functools import partial
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from spamd.config import Settings
+from spamd.daemon.vitals import Vitals
+
+_TALLY_SECONDS = 2
+_CLIENT_PATIENCE_SECONDS = 10
+
+
+def serve(listener: socket.socket | None, settings: Callable[[], Settings], stop: threading.Event) -> None:
+    vitals = Vitals(settings)
+    if listener:
+        server = ThreadingHTTPServer(("", 0), partial(_Pages, vitals), bind_and_activate=False)
+        server.socket.close()
+        server.socket = listener
+        threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
+    while not stop.wait(_TALLY_SECONDS):
+        vitals.tally()
+    vitals.tally()
+
+
+class _Pages(BaseHTTPRequestHandler):
+    timeout = _CLIENT_PATIENCE_SECONDS
+
+    def __init__(self, vitals: Vitals, *connection: object) -> None:
+        self._vitals = vitals
+        with contextlib.suppress(ConnectionError):
+            super().__init__(*connection)  # type: ignore[arg-type]
+
+    def do_GET(self) -> None:
+        match self.path.partition("?")[0]:
+            case "/metrics":
+                self._reply(HTTPStatus.OK, generate_latest(self._vitals), CONTENT_TYPE_PLAIN_0_0_4)
+            case "/health":
+                fault = self._vitals.fault()
+                status = HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
+                self._reply(status, f"{fault or 'ok'}\n".encode(errors="replace"))
+            case _:
+                self._reply(HTTPStatus.NOT_FOUND, b"Try /metrics or /health.\n")
+
+    do_HEAD = do_GET  # noqa: N815
+
+    def _reply(self, status: HTTPStatus, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        """A scrape is not an event."""
