@@ -1,0 +1,55 @@
+"""Measure every accuracy figure in docs/accuracy.md, with the default settings and the daemon's own code.
+
+    python -m benchmarks.accuracy CORPORA [TRIAL...]
+
+CORPORA holds the unpacked corpora, each as NAME/index. `padding` needs bogofilter and CRM114, and keeps their
+scores under ~/.cache. The exit status is 1 if a figure falls short of its target.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.trials import corrections, padding, skew, streams
+from benchmarks.trials.corpora import Figure
+from spamd import logs
+from spamd.lab.measures import percent
+
+TRIALS: dict[str, Callable[[Path], Iterator[Figure]]] = {
+    "online": streams.online,
+    "feedback": streams.feedback,
+    "strangers": streams.strangers,
+    "corrections": corrections.corrections,
+    "padding": padding.padding,
+    "unbalanced": skew.unbalanced,
+    "dates": skew.dates,
+    "suspects": skew.suspects,
+}
+
+
+def line(figure: Figure) -> str:
+    bounds = (("<=", figure.at_most), (">=", figure.at_least))
+    target = "".join(f"{sign} {bound:.3%}" for sign, bound in bounds if bound is not None)
+    return f"{'' if figure.is_met else 'SHORT':<5} {percent(figure.share, 3):>8} {target:<11} {figure.what}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("trials", nargs="*", metavar="TRIAL", help=f"{', '.join(TRIALS)}; default: all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.trials) - TRIALS.keys():
+        parser.error(f"no trial {', '.join(unknown)}: choose from {', '.join(TRIALS)}")
+    logs.configure("warning")
+    all_met = True
+    for name in arguments.trials or TRIALS:
+        print(f"\n{name}")
+        for figure in TRIALS[name](arguments.corpora):
+            print(line(figure), flush=True)
+            all_met &= figure.is_met
+    return int(not all_met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
