@@ -5,7 +5,6 @@ the message on as it was. Exim's `spam` condition defers.
 """
 
 import asyncio
-import os
 import re
 import socket
 import threading
@@ -14,11 +13,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from spamd.config import Settings
-from spamd.errors import SpamdError
 from spamd.gateways.screening import Envelope, Screen
 from spamd.gateways.service import IDLE, Service
-from spamd.gateways.spamc_replies import COMMANDS, OK, reply
-from spamd.gateways.spamc_tell import RequestError, Teller
+from spamd.gateways.spamc_replies import COMMANDS, OK, RequestError, reply, status_line
+from spamd.gateways.spamc_tell import Teller
 from spamd.gateways.spool import BLOCK, MAX_SIZE, Spool
 from spamd.metrics import failed
 
@@ -49,9 +47,8 @@ class Gateway:
 
     async def talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            if not self.service.admits(writer, self.service.settings().spamc.networks):
-                writer.write(f"SPAMD/1.1 {os.EX_NOPERM} This client is not allowed to ask\r\n".encode())
-            else:
+            # A refused client hears nothing, because `spamc -K` takes any status line for a PONG.
+            if self.service.admits(writer, self.service.settings().spamc.networks):
                 request = await _read_request(reader)
                 self.service.busy.add(writer)
                 await self._answer(request, reader, writer)
@@ -59,7 +56,7 @@ class Gateway:
             writer.transport.abort()
         except Exception as error:  # noqa: BLE001  # The edge: the client must hear that it failed.
             failed(self.service.name, error)
-            writer.write(_status_line(error))
+            writer.write(status_line(error))
         finally:
             self.service.busy.discard(writer)
             writer.close()
@@ -148,10 +145,3 @@ async def _send(writer: asyncio.StreamWriter, blocks: Iterable[bytes]) -> None:
         writer.write(block)
         async with asyncio.timeout(IDLE):
             await writer.drain()
-
-
-def _status_line(error: Exception) -> bytes:
-    if isinstance(error, RequestError):
-        return f"SPAMD/1.1 {error.code} {error}\r\n".encode()
-    code = os.EX_TEMPFAIL if isinstance(error, SpamdError | OSError) else os.EX_SOFTWARE
-    return f"SPAMD/1.1 {code} The request failed: see the daemon's log\r\n".encode()

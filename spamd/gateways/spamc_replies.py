@@ -2,9 +2,11 @@
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterable
 
+from spamd.errors import SpamdError
 from spamd.gateways.screening import Action, Verdict
 from spamd.gateways.spool import Spool
 from spamd.labels import Category
@@ -17,6 +19,21 @@ _REQUIRED = 5.0
 _REJECT = 20.0
 # spamc puts the body back from just this place, so any other idea of the header's end would damage the mail.
 _CLIENTS_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
+
+
+class RequestError(SpamdError):
+    """What is wrong with a request, and the sysexits code that says so to the client."""
+
+    def __init__(self, text: str, code: int = os.EX_PROTOCOL) -> None:
+        super().__init__(text)
+        self.code = code
+
+
+def status_line(error: Exception) -> bytes:
+    if isinstance(error, RequestError):
+        return f"SPAMD/1.1 {error.code} {error}\r\n".encode()
+    code = os.EX_TEMPFAIL if isinstance(error, SpamdError | OSError) else os.EX_SOFTWARE
+    return f"SPAMD/1.1 {code} The request failed: see the daemon's log\r\n".encode()
 
 
 def points(verdict: Verdict) -> float:
@@ -59,6 +76,8 @@ def _body(command: str, verdict: Verdict, spool: Spool) -> tuple[int, Iterable[b
 
 
 def _header(verdict: Verdict, spool: Spool) -> bytes:
+    if any(b"\0" in block for block in spool.blocks()):
+        raise RequestError("`spamc --headers` would blank this message from its NUL byte on", os.EX_TEMPFAIL)
     start = bytearray()
     for block in spool.blocks():
         unsearched = max(len(start) - 3, 0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from spamd.config import Settings
-from spamd.errors import SpamdError
+from spamd.gateways.spamc_replies import RequestError
 from spamd.labels import Label, Source
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
@@ -14,14 +14,6 @@ from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Outcome, Vote
 
 _MAX_USER = 254
-
-
-class RequestError(SpamdError):
-    """What is wrong with a request, and the sysexits code that says so to the client."""
-
-    def __init__(self, text: str, code: int = os.EX_PROTOCOL) -> None:
-        super().__init__(text)
-        self.code = code
 
 
 class Teller:
