@@ -1,5 +1,6 @@
 """Settings of the IMAP watcher, and of what it teaches."""
 
+import re
 import shlex
 from enum import StrEnum
 from pathlib import Path
@@ -17,6 +18,12 @@ class Policy(StrEnum):
     NONE = "none"
     NOHAM_TOE = "noham-toe"
     ALWAYS_TOE = "always-toe"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Policy | None":
+        """Take the paper's spellings too, such as NoHamTOE."""
+        letters = re.sub(r"[-_ ]", "", str(value).lower())
+        return next((policy for policy in cls if policy.replace("-", "") == letters), None)
 
 
 class Feedback(Section, frozen=True):
@@ -68,7 +75,7 @@ class Accounts(Section, frozen=True):
     user: Name | None = None
     #: A file of users, one a line. It is read again as it changes.
     users_file: Path | None = None
-    #: A command that prints users, one a line. It is run every minute.
+    #: A command that prints users, one a line. It is run every 30 seconds.
     users_command: Command | None = None
     #: Open each mailbox as this master user, whose password it then is.
     master_user: Name | None = None

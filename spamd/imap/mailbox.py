@@ -1,0 +1,127 @@
+"""One pass over one account: survey, scan, teach, commit.
+
+The records and the lessons commit in one transaction, so a pass that fails anywhere has not happened, and
+the next one finds the same moves. A pass that finds the folders unchanged does not touch the database.
+"""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from threading import Event
+
+import structlog
+
+from spamd.config import Settings
+from spamd.imap.accounts import Account
+from spamd.imap.folders import REPORTS, Role
+from spamd.imap.records import Copy, Mark, Memory, Summary
+from spamd.imap.scan import Letter, Scan, survey
+from spamd.imap.session import Session
+from spamd.imap.teaching import Judge, Teaching, moment
+from spamd.labels import Label
+from spamd.learning import policy
+from spamd.mail.parse import Mail, parse
+from spamd.store import correspondents, watching
+from spamd.store.database import Database
+from spamd.store.ledger import Ledger
+
+#: Mail ripens for sampling while its folder stays as it is, so the records are gone through this often.
+_REVIEW_SECONDS = 3600
+_ENOUGH_HAM = 200
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Site:
+    """What the accounts of one daemon share."""
+
+    settings: Settings
+    database: Database
+    #: The name under which this daemon holds its leases.
+    holder: str
+    judge: Judge
+    accounts: int = 1
+
+
+class Mailbox:
+    def __init__(self, site: Site, account: Account) -> None:
+        self.site, self.account = site, account
+        self._summary, self._revision = Summary(), -1
+        self._review_at = 0.0
+
+    def check_revision(self, revision: int) -> None:
+        """Another host, or a restore, may have changed the records since the last pass."""
+        if revision != self._revision:
+            self._review_at = 0
+
+    def look(self, session: Session) -> bool:
+        """Make a pass, and say whether anything had changed."""
+        marks = survey(session, self.account, self.site.settings.feedback)
+        if (
+            marks == self._summary.marks
+            and not self._summary.unsettled
+            and time.monotonic() < self._review_at
+        ):
+            return False
+        revision, rows = watching.load(self.site.database, self.account.key)
+        memory, now = Memory.decode(rows), int(time.time())
+        scan = Scan(session, memory, now)
+        scan.run(marks, self.account, self.site.settings.feedback)
+        teaching = self._teach(session, scan, memory, now)
+        memory.prune(now)
+        if changes := memory.changes(rows):
+            memory.summary.looked = now
+            revision = self._commit(revision, changes | memory.summary.row(), teaching, scan.letters)
+        self._summary, self._revision = memory.summary, revision
+        self._review_at = time.monotonic() + _REVIEW_SECONDS
+        return bool(changes)
+
+    def wait(self, session: Session, seconds: float, cancel: Event) -> None:
+        """IDLE shows one folder. It is Junk, which every move that teaches either enters or leaves."""
+        marks = self._summary.marks
+        reports = [name for name, mark in marks.items() if mark.role in REPORTS]
+        junk = [name for name, mark in marks.items() if mark.role is Role.JUNK]
+        name = max(junk, key=lambda name: marks[name].status.next_uid, default=None) or next(
+            iter(reports), "INBOX"
+        )
+        if session.can_idle and name in marks:
+            session.idle(name, marks[name].status, reports, seconds, cancel)
+        else:
+            cancel.wait(seconds)
+
+    def _teach(self, session: Session, scan: Scan, memory: Memory, now: int) -> Teaching:
+        site, feedback = self.site, self.site.settings.feedback
+        fetch = partial(self._fetch, session, memory.summary.marks)
+        teaching = Teaching(memory, feedback, self.account.key.name, now, fetch, site.judge)
+        teaching.follow(scan.sightings(), scan.overflow)
+        teaching.note_senders(scan.letters)
+        if feedback.samples_at_first and not memory.summary.first_sample_taken:
+            lacks_ham = Ledger(site.database).counts()[Label.HAM] < _ENOUGH_HAM
+            teaching.sample_first(policy.first_samples(site.accounts), scan.letters, lacks_ham)
+        elif feedback.samples:
+            teaching.sample(policy.daily_samples(site.accounts), scan.letters)
+        return teaching
+
+    def _fetch(self, session: Session, marks: dict[str, Mark], copy: Copy) -> Mail | None:
+        raw = session.message(copy.folder, marks[copy.folder].status.validity, copy.uid)
+        return parse(raw, self.site.settings.site.authserv_ids) if raw else None
+
+    def _commit(
+        self, revision: int, changes: dict[bytes, bytes | None], teaching: Teaching, letters: list[Letter]
+    ) -> int:
+        database, key, held_back = self.site.database, self.account.key, teaching.held_back
+        ledger = Ledger(database)
+        with database.write():
+            revision = watching.save(database, key, self.site.holder, revision, changes, held_back)
+            for letter in letters:
+                correspondents.add(database, letter.recipients, moment(letter.sent))
+            for digest in teaching.withdrawals:
+                ledger.withdraw(digest, key.name)
+            # The order of digests mixes the labels. A long run of one would pull an online model its way.
+            ledger.teach(sorted(teaching.votes, key=attrgetter("digest")))
+        if held_back:
+            limit = self.site.settings.feedback.daily_limit
+            log.warning("lessons held back", user=key.name, messages=held_back, daily_limit=limit)
+        return revision

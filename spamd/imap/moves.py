@@ -1,0 +1,109 @@
+"""From where a delivery stood and where it is now, to what the user did. No I/O.
+
+Copies flagged \\Deleted count as gone. Mail that is seen nowhere keeps its standing, and mail that is seen
+on both sides remembers which came first, so a move that is seen half-way ends as if it were seen whole.
+"""
+
+from collections.abc import Set
+from enum import Enum, auto
+from typing import NamedTuple
+
+from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role
+from spamd.imap.records import Record, Standing
+from spamd.labels import Category, Label
+from spamd.learning.policy import Event
+
+
+class Seen(Enum):
+    NOWHERE = auto()
+    IN_JUNK = auto()
+    KEPT = auto()
+    #: Kept, in a folder that did not hold it at the last look.
+    NEWLY_KEPT = auto()
+    ON_BOTH_SIDES = auto()
+
+
+class Sighting(NamedTuple):
+    """The roles of the folders that hold a delivery."""
+
+    live: Set[Role]
+    #: Those among `live` that did not hold it at the last look.
+    fresh: Set[Role] = frozenset()
+    #: Those that hold it flagged \Deleted.
+    deleted: Set[Role] = frozenset()
+    #: The server got it after the last look.
+    recent: bool = True
+
+
+_KEPT, _JUNKED = Standing.KEPT, Standing.JUNKED
+
+# What is not listed changes nothing.
+_TABLE: dict[Standing, dict[Seen, tuple[Standing, Event | None]]] = {
+    Standing.UNSEEN: {
+        Seen.IN_JUNK: (_JUNKED, Event.FOUND_IN_JUNK),
+        Seen.KEPT: (_KEPT, Event.FOUND_KEPT),
+        Seen.NEWLY_KEPT: (_KEPT, Event.FOUND_KEPT),
+        Seen.ON_BOTH_SIDES: (Standing.TWICE, None),
+    },
+    Standing.KEPT: {
+        Seen.IN_JUNK: (_JUNKED, Event.REPORTED),
+        Seen.ON_BOTH_SIDES: (Standing.COPIED_IN, Event.REPORTED),
+    },
+    Standing.JUNKED: {
+        Seen.KEPT: (_KEPT, Event.RESCUED),
+        Seen.NEWLY_KEPT: (_KEPT, Event.RESCUED),
+        Seen.ON_BOTH_SIDES: (Standing.COPIED_OUT, None),
+    },
+    Standing.COPIED_IN: {
+        Seen.IN_JUNK: (_JUNKED, None),
+        Seen.KEPT: (_KEPT, None),  # Junk was emptied, and the original is where it always was.
+        Seen.NEWLY_KEPT: (_KEPT, Event.RESCUED),
+        Seen.NOWHERE: (_JUNKED, None),
+    },
+    Standing.COPIED_OUT: {
+        Seen.IN_JUNK: (_JUNKED, None),
+        Seen.KEPT: (_KEPT, Event.RESCUED),
+        Seen.NEWLY_KEPT: (_KEPT, Event.RESCUED),
+    },
+    Standing.TWICE: {
+        Seen.IN_JUNK: (_JUNKED, Event.REPORTED),
+        Seen.KEPT: (_KEPT, Event.FOUND_KEPT),
+        Seen.NEWLY_KEPT: (_KEPT, Event.FOUND_KEPT),
+    },
+    # To clear out a shared report folder is no judgement on the mail.
+    Standing.LODGED: {},
+}
+
+
+def step(record: Record, sighting: Sighting) -> tuple[Standing, Event | None]:
+    """Return the delivery's new standing, and what happened to it."""
+    before = record.standing if record.standing is not Standing.UNSEEN else _origin(sighting)
+    standing, event = _TABLE[before].get(_seen(sighting), (before, None))
+    marked = record.verdict is Category.SPAM
+    if Role.SPAM_REPORTS in sighting.fresh:
+        return standing, Event.REPORTED
+    if Role.HAM_REPORTS in sighting.fresh or event is Event.RESCUED:
+        return standing, Event.TAKEN_BACK if record.vote is Label.SPAM else Event.RESCUED
+    if event in (Event.REPORTED, Event.FOUND_IN_JUNK) and marked and record.vote is not Label.HAM:
+        return standing, Event.FILED
+    # Old marked mail may be from before there was a rule to file it.
+    if event is Event.FOUND_KEPT and not (marked and sighting.recent):
+        return standing, None
+    return standing, event
+
+
+def _origin(sighting: Sighting) -> Standing:
+    """A copy that awaits expunging shows where mail that we never saw has come from."""
+    if sighting.deleted & HAM_SIDE:
+        return _KEPT
+    if Role.JUNK in sighting.deleted:
+        return _JUNKED
+    return Standing.LODGED if sighting.live == {Role.SPAM_REPORTS} else Standing.UNSEEN
+
+
+def _seen(sighting: Sighting) -> Seen:
+    if sighting.live & SPAM_SIDE:
+        return Seen.ON_BOTH_SIDES if sighting.live & HAM_SIDE else Seen.IN_JUNK
+    if sighting.live & HAM_SIDE:
+        return Seen.NEWLY_KEPT if sighting.fresh & HAM_SIDE else Seen.KEPT
+    return Seen.NOWHERE

@@ -1,0 +1,220 @@
+"""Brings an account's records up to date with its folders. It reads only those that have changed.
+
+Folders are read one after another while the user goes on working, so the scan surveys them again at the
+end, and reads on until they hold still. It decides nothing.
+"""
+
+from collections.abc import Iterator, Mapping
+from email.parser import BytesHeaderParser
+from email.utils import getaddresses
+from typing import NamedTuple
+
+from spamd.config.imap import Feedback, Policy
+from spamd.imap.accounts import Account
+from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role, roles_of
+from spamd.imap.moves import Sighting
+from spamd.imap.records import MOST_COPIES, MOST_RECORDS, Copy, Mark, Memory, Record
+from spamd.imap.replies import Flag, Glimpse, Status
+from spamd.imap.session import Session
+from spamd.mail.features import correspondent
+from spamd.mail.headers import our_verdict, split
+from spamd.mail.identity import delivery, digest
+
+#: The newest messages that are read on first sight: of the Inbox and Sent, and of each other kept folder.
+FIRST_OF_INBOX, FIRST_OF_OTHERS = 500, 100
+_ROUNDS = 4
+_CLOCK_SKEW = 3600
+_MOST_RECIPIENTS = 100
+_READ = SPAM_SIDE | HAM_SIDE | {Role.SENT}
+
+
+class Letter(NamedTuple):
+    """A message in Sent."""
+
+    copy: Copy
+    digest: bytes
+    sent: int
+    senders: set[int]
+    recipients: set[int]
+
+
+def survey(session: Session, account: Account, feedback: Feedback) -> dict[str, Mark]:
+    """Return the folders as they are now. A folder that will not give its status has an empty one."""
+    folders, statuses = session.survey()
+    learns = feedback.policy is not Policy.NONE or feedback.samples_at_first or feedback.samples
+    marks = {}
+    for name, role in roles_of(folders, account).items():
+        if role in _READ and (learns or role is not Role.SENT):
+            marks[name] = Mark(role, statuses.get(name) or session.status(name) or Status())
+        else:
+            marks[name] = Mark(Role.IGNORED, Status(statuses.get(name, Status()).validity))
+    return marks
+
+
+class Scan:
+    def __init__(self, session: Session, memory: Memory, now: int) -> None:
+        self.letters: list[Letter] = []
+        #: Messages that came into Junk in such numbers that they were not even read.
+        self.overflow = 0
+        self._session, self._memory, self._now = session, memory, now
+        self._marks, self._looked = memory.summary.marks, memory.summary.looked
+        self._held_before: dict[bytes, set[tuple[str, Role]]] = {}
+        self._not_moved: set[bytes] = set()
+        self._visited: set[str] = set()
+
+    def run(self, marks: dict[str, Mark], account: Account, feedback: Feedback) -> None:
+        for _ in range(_ROUNDS):
+            if not self._catch_up(marks):
+                break
+            marks = survey(self._session, account, feedback)
+        self._memory.summary.unsettled = sorted(self._unsettled())
+
+    def sightings(self) -> Iterator[tuple[Record, Sighting, bool]]:
+        """Yield each delivery whose copies changed, and whether that can be the user's doing."""
+        for key, before in self._held_before.items():
+            record, roles = self._memory.records[key], self._memory.roles
+            live = record.live
+            fresh = [copy for copy in live if (copy.folder, self._marks[copy.folder].role) not in before]
+            deleted = [copy for copy in record.copies if copy.flags & Flag.DELETED]
+            sighting = Sighting(roles(live), roles(fresh), roles(deleted), self._is_recent(record.received))
+            yield record, sighting, self._looked is not None and key not in self._not_moved
+
+    def _catch_up(self, marks: dict[str, Mark]) -> bool:
+        """Read the folders that differ from their marks, and say whether there were any."""
+        turned = self._turned_kept(marks)
+        gone = self._marks.keys() - marks.keys()
+        for name in gone:
+            self._drop(self._copies(name))
+            del self._marks[name]
+        pending = self._unsettled() - self._visited
+        due = [name for name, mark in marks.items() if mark != self._marks.get(name) or name in pending]
+        read = [self._read(name, marks[name], name in turned) for name in due]
+        return bool(gone) or any(read)
+
+    def _turned_kept(self, marks: Mapping[str, Mark]) -> set[str]:
+        """Junk or Trash that is renamed, or given another role in the config, rescues nothing."""
+        others = {name: old for name, old in self._marks.items() if old.role not in HAM_SIDE}
+        renamed = {
+            old.status.validity
+            for name, old in others.items()
+            if name not in marks or marks[name].status.validity != old.status.validity
+        }
+        return {
+            name
+            for name, mark in marks.items()
+            if mark.role in HAM_SIDE
+            and (name in others or (name not in self._marks and mark.status.validity in renamed))
+        }
+
+    def _unsettled(self) -> set[str]:
+        blind = {name for name, mark in self._marks.items() if mark.role in _READ and not mark.status.modseq}
+        doubled = (record for record in self._memory.records.values() if blind and len(record.copies) > 1)
+        return blind & {
+            copy.folder
+            for record in doubled
+            if (roles := self._memory.roles(record.copies)) & SPAM_SIDE and roles & HAM_SIDE
+            for copy in record.copies
+        }
+
+    def _read(self, name: str, mark: Mark, turned_kept: bool) -> bool:
+        self._visited.add(name)
+        old, opened = self._marks.get(name), mark.status
+        if mark.role in _READ:
+            opened = self._session.examine(name) or Status()
+            if not opened.validity or opened.validity != mark.status.validity:
+                return bool(opened.validity)
+        continues = old and (old.role, old.status.validity) == (mark.role, opened.validity)
+        if old and continues:
+            self._refresh(name, old.status, opened)
+        elif old:
+            self._drop(self._copies(name))
+        self._marks[name] = mark
+        if mark.role in _READ:
+            uids = range(old.status.next_uid if old and continues else 1, mark.status.next_uid)
+            renumbered = bool(old and not continues and old.role is mark.role)
+            self._add_newest(name, uids, turned_kept, renumbered)
+        return True
+
+    def _refresh(self, name: str, old: Status, now: Status) -> None:
+        copies = self._copies(name)
+        present = self._session.present(sorted(copies))
+        self._drop({uid: found for uid, found in copies.items() if uid not in present})
+        since = old.modseq if old.modseq <= now.modseq else 0
+        for uid, flags in self._session.flags(sorted(present & copies.keys()), since).items():
+            key, copy = copies[uid]
+            if copy.flags != flags:
+                record = self._touch(key)
+                copy.flags = flags
+                if flags & Flag.READ and record.read is None:
+                    record.read = self._now
+
+    def _add_newest(self, name: str, uids: range, turned_kept: bool, renumbered: bool) -> None:
+        role, status = self._marks[name]
+        most = MOST_RECORDS
+        if role is Role.SENT or (self._looked is None and role is Role.KEPT):
+            most = FIRST_OF_INBOX if role is Role.SENT or name.upper() == "INBOX" else FIRST_OF_OTHERS
+        newest = self._session.newest(uids, most)
+        if len(newest) == most and role in SPAM_SIDE and self._looked is not None and not renumbered:
+            self.overflow += min(len(uids), status.messages) - most
+        for glimpse in self._session.glimpses(newest):
+            copy = Copy(name, glimpse.uid, glimpse.flags)
+            if role is Role.SENT:
+                self.letters += _letter(copy, glimpse)
+                continue
+            key = delivery(glimpse.start)
+            known = key in self._memory.records
+            # Old mail that a new UIDVALIDITY brings to light may have lain there all along.
+            if turned_kept or (renumbered and not known and not self._is_recent(glimpse.received)):
+                self._not_moved.add(key)
+            self._add(key, copy, glimpse)
+
+    def _add(self, key: bytes, copy: Copy, glimpse: Glimpse) -> None:
+        read = min(glimpse.received, self._now)
+        if key in self._memory.records:
+            read = self._now
+        else:
+            start = glimpse.start
+            self._memory.records[key] = Record(digest(start), our_verdict(start), read)
+        record = self._touch(key)
+        record.copies = [*record.copies[-(MOST_COPIES - 1) :], copy]
+        record.moved = self._now
+        if copy.flags & Flag.READ and record.read is None:
+            record.read = read
+
+    def _drop(self, copies: Mapping[int, tuple[bytes, Copy]]) -> None:
+        for key, copy in copies.values():
+            record = self._touch(key)
+            record.copies.remove(copy)
+            record.moved = self._now
+
+    def _copies(self, name: str) -> dict[int, tuple[bytes, Copy]]:
+        records = self._memory.records.items()
+        return {
+            copy.uid: (key, copy) for key, record in records for copy in record.copies if copy.folder == name
+        }
+
+    def _touch(self, key: bytes) -> Record:
+        record = self._memory.records[key]
+        if key not in self._held_before:
+            self._held_before[key] = {(copy.folder, self._marks[copy.folder].role) for copy in record.live}
+        return record
+
+    def _is_recent(self, received: int) -> bool:
+        return received >= (self._looked or 0) - _CLOCK_SKEW
+
+
+def _letter(copy: Copy, glimpse: Glimpse) -> list[Letter]:
+    """An automatic reply goes to spammers too, and the user's own address is one that they forge."""
+    header = BytesHeaderParser().parsebytes(split(glimpse.start)[0])
+    if str(header.get("Auto-Submitted", "no")).strip().lower() != "no" or copy.flags & Flag.DELETED:
+        return []
+
+    def addresses(*names: str) -> set[int]:
+        values = [str(value) for name in names for value in header.get_all(name, ())]
+        found = [address for _, address in getaddresses(values) if "@" in address]
+        return set(map(correspondent, found[:_MOST_RECIPIENTS]))
+
+    senders = addresses("From")
+    return [
+        Letter(copy, digest(glimpse.start), glimpse.received, senders, addresses("To", "Cc", "Bcc") - senders)
+    ]

@@ -1,0 +1,114 @@
+"""When each account is visited, and on how many connections.
+
+Each server has connections of its own, so one that hangs holds up no other. Where they suffice, every
+account stays connected under IDLE. Otherwise the accounts take turns, and those that are new or failing
+get at most half of the connections. Each visit runs on a thread of its own.
+"""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from threading import Event, Thread
+
+import structlog
+
+from spamd import metrics
+from spamd.config.imap import Imap
+from spamd.errors import SpamdError
+from spamd.imap.mailbox import Mailbox
+from spamd.imap.session import LoginRefusedError, connect
+from spamd.store.watching import Health, State
+
+#: The first and the longest pause after a failure, in seconds. Servers ban those who keep failing to log in.
+_BACK_OFF, _BACK_OFF_FROM_LOGIN = (1, 60), (5, 900)
+#: A client's move can be several commands, so a change is followed by looks at growing intervals.
+_SECOND_LOOK = 0.5
+_LEAST_PAUSE = 0.05
+
+log = structlog.get_logger()
+
+
+class Visitor:
+    """Visits one account. `ended` is set after each visit."""
+
+    def __init__(self, mailbox: Mailbox, ended: Event) -> None:
+        self.mailbox, self.health = mailbox, Health()
+        self.due, self.busy = time.monotonic(), False
+        #: Stay connected after a pass.
+        self.stays = False
+        self.dismissed, self._ended = Event(), ended
+        self._failures = 0
+
+    def start(self) -> None:
+        self.busy = True
+        Thread(target=self._visit, daemon=True).start()
+
+    def _visit(self) -> None:
+        imap = self.mailbox.site.settings.imap
+        self.due = time.monotonic() + imap.interval
+        try:
+            self._watch(imap)
+        except Exception as error:  # noqa: BLE001
+            if not self.dismissed.is_set():
+                self._fail(error)
+        finally:
+            self.busy = False
+            self._ended.set()
+
+    def _watch(self, imap: Imap) -> None:
+        with connect(self.mailbox.account, imap.timeout) as session:
+            pause = imap.interval
+            while not self.dismissed.is_set():
+                pause = _SECOND_LOOK if self.mailbox.look(session) else pause * 2
+                self._succeed()
+                if not self.stays:
+                    return
+                pause = min(pause, imap.interval)
+                self.mailbox.wait(session, pause, self.dismissed)
+                self.dismissed.wait(_LEAST_PAUSE)
+
+    def _succeed(self) -> None:
+        if self._failures:
+            key = self.mailbox.account.key
+            log.info("account recovered", user=key.name, server=key.server)
+        self.health, self._failures = Health(State.WATCHING, None, datetime.now(UTC)), 0
+
+    def _fail(self, error: Exception) -> None:
+        key = self.mailbox.account.key
+        text = str(error) if isinstance(error, SpamdError) else f"{type(error).__name__}: see the log"
+        if text == self.health.error:
+            metrics.ERRORS.labels("watcher").inc()
+        else:
+            metrics.failed("watcher", error, user=key.name, server=key.server)
+        first, longest = _BACK_OFF_FROM_LOGIN if isinstance(error, LoginRefusedError) else _BACK_OFF
+        self.due = time.monotonic() + min(first * 2 ** min(self._failures, 10), longest)
+        self._failures += 1
+        self.health = self.health._replace(state=State.FAILING, error=text)
+
+
+def seat(visitors: list[Visitor], connections: int) -> None:
+    """Choose which of one server's accounts stay connected: all that fit, or some named in the config."""
+    named = [visitor for visitor in visitors if visitor.mailbox.account.table.user]
+    staying = set(visitors if len(visitors) <= connections else named[: connections // 2])
+    for visitor in visitors:
+        visitor.stays = visitor in staying
+
+
+def start_due(visitors: list[Visitor], leaving: Iterable[Visitor], connections: int) -> None:
+    """Start the visits to one server that are due, as far as its connections allow."""
+    now = time.monotonic()
+    busy = [visitor for visitor in visitors if visitor.busy]
+    free = connections - len(busy) - sum(visitor.busy for visitor in leaving)
+    turns = connections - sum(visitor.stays for visitor in visitors)
+    free_for_doubtful = max(turns // 2, 1) - sum(map(_is_doubtful, busy))
+    due = [visitor for visitor in visitors if not visitor.busy and visitor.due <= now]
+    for visitor in sorted(due, key=lambda visitor: (not visitor.stays, visitor.due)):
+        if free <= 0:
+            break
+        if not _is_doubtful(visitor) or free_for_doubtful > 0:
+            free, free_for_doubtful = free - 1, free_for_doubtful - _is_doubtful(visitor)
+            visitor.start()
+
+
+def _is_doubtful(visitor: Visitor) -> bool:
+    return not visitor.stays and visitor.health.state is not State.WATCHING
