@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
 
 import prometheus_client
@@ -24,7 +25,7 @@ from spamd.store.database import Database, StoreError
 from spamd.store.ledger import Ledger
 from spamd.store.watching import AccountState, State, account_states
 
-#: The most accounts that get a series of their own.
+#: The most accounts that get a series of their own. Those that are down come first.
 NAMED_ACCOUNTS = 20
 _STORE_PATIENCE_SECONDS = 3
 
@@ -111,17 +112,18 @@ def _read_store(database: Database) -> list[Metric]:
 
 
 def _watcher(accounts: Sequence[AccountState]) -> Iterator[Metric]:
-    now, states = datetime.now(UTC), Counter(account.state for account in accounts)
-    named = sorted(accounts, key=lambda account: (account.state != State.FAILING, account.name))
-    ups = {(account.name,): account.state != State.FAILING for account in named[:NAMED_ACCOUNTS]}
-    lags = [(now - account.last_pass).total_seconds() for account in accounts if account.last_pass]
-    held_back = sum(account.held_back for account in accounts)
+    states = Counter(account.state for account in accounts)
     yield _gauge("spamd_imap_accounts", "Watched accounts.", ["state"], {(s,): states[s] for s in State})
-    yield _gauge(
-        "spamd_imap_account_up", "0 if an account fails. Failing ones are named first.", ["account"], ups
-    )
-    yield GaugeMetricFamily("spamd_imap_lag_seconds", "Age of the oldest last pass.", max([0, *lags]))
-    yield GaugeMetricFamily("spamd_imap_held_back", "Moves held back by the daily limit.", held_back)
+    ups = {(one.name, one.server): one.state in (State.STARTING, State.WATCHING) for one in accounts}
+    named = dict(sorted(ups.items(), key=itemgetter(1))[:NAMED_ACCOUNTS])
+    yield _gauge("spamd_imap_account_up", "0 if an account is not being read.", ["account", "server"], named)
+    now = datetime.now(UTC)
+    # One wrong password has an alert of its own, and must not hide how the other accounts are doing.
+    passes = [one.last_pass for one in accounts if one.last_pass and one.state != State.FAILING]
+    lag = (now - min([now, *passes])).total_seconds()
+    yield GaugeMetricFamily("spamd_imap_lag_seconds", "The longest time since an account was read.", lag)
+    held_back = sum(account.held_back for account in accounts)
+    yield GaugeMetricFamily("spamd_imap_held_back", "Recent moves over the daily limit.", held_back)
 
 
 def _gauge(name: str, meaning: str, labels: list[str], values: Mapping[Any, float]) -> Metric:
