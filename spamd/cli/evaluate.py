@@ -1,15 +1,17 @@
 """`spamd evaluate`: measure the filter on labelled mail. It never touches the database."""
 
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TextIO
 
 import click
 from msgspec.structs import replace
 
+from spamd.cli import owner
+from spamd.cli.experiments import COMMANDS
 from spamd.cli.progress import progress
 from spamd.cli.shares import Share
 from spamd.config import Settings
@@ -46,12 +48,13 @@ train_option = click.option(
 scores_option = click.option(
     "--scores",
     metavar="FILE",
-    type=click.File("w", "utf-8", "surrogateescape"),
+    type=click.Path(dir_okay=False, readable=False, allow_dash=True),
     help="Write a line for each scored message: path, true label, score and verdict. - is standard output.",
 )
 
 
 @click.group(
+    commands=COMMANDS,
     epilog="""\b
 An INDEX has lines `spam PATH` or `ham PATH`, oldest first, with paths from its own folder.
 
@@ -59,7 +62,7 @@ An INDEX has lines `spam PATH` or `ham PATH`, oldest first, with paths from its 
 Examples:
   spamd evaluate online corpus/index
   spamd evaluate feedback corpus/index --policy noham-toe --train 1500 --noise 2.4%
-"""
+""",
 )
 def evaluate() -> None:
     """Measure models, policies and thresholds on labelled mail. The filter itself learns nothing."""
@@ -70,7 +73,7 @@ def evaluate() -> None:
 @model_option
 @scores_option
 @click.pass_obj
-def online(settings: Settings, index: Path, model: str | None, scores: TextIO | None) -> None:
+def online(settings: Settings, index: Path, model: str | None, scores: str | None) -> None:
     """Score each message, then learn it."""
     classifier = create(model or settings.model.kind, settings)
     _report(simulation.online(classifier, _examples(classifier, _entries(index))), scores)
@@ -82,7 +85,7 @@ def online(settings: Settings, index: Path, model: str | None, scores: TextIO | 
 @model_option
 @scores_option
 @click.pass_obj
-def holdout(settings: Settings, index: Path, train: int, model: str | None, scores: TextIO | None) -> None:
+def holdout(settings: Settings, index: Path, train: int, model: str | None, scores: str | None) -> None:
     """Learn the first N messages, and score the rest."""
     classifier = create(model or settings.model.kind, settings)
     _report(simulation.holdout(classifier, _examples(classifier, _entries(index, train)), train), scores)
@@ -114,7 +117,7 @@ def feedback(
     seed: int,
     sampling: bool | None,
     model: str | None,
-    scores: TextIO | None,
+    scores: str | None,
 ) -> None:
     """Shuffle, learn N messages, then score the rest while a simulated user corrects the verdicts."""
     classifier = create(model or settings.model.kind, settings)
@@ -140,10 +143,16 @@ def _examples(classifier: Classifier, entries: Index) -> Iterable[Example]:
     return simulation.examples(classifier, progress(entries, "Evaluating"))
 
 
-def _report(run: Iterable[Scored], scores: TextIO | None) -> None:
-    scored = list(run)
-    if scores:
-        scores.writelines(f"{one.line()}\n" for one in scored)
+def _report(run: Iterable[Scored], scores: str | None) -> None:
+    owner.resume()
+    # Opened first, so that a bad path shows before the long run.
+    with click.open_file(scores or os.devnull, "w", "utf-8", "surrogateescape") as file:
+        scored = list(run)
+        file.writelines(f"{one.line()}\n" for one in scored)
+    click.echo(_summary(scored), err=scores == "-")
+
+
+def _summary(scored: Sequence[Scored]) -> str:
     summary = summarise(scored)
     wrong = Counter(one.label for one in scored if one.spam != (one.label is Label.SPAM))
     lines = [
@@ -156,4 +165,4 @@ def _report(run: Iterable[Scored], scores: TextIO | None) -> None:
     ]
     if math.isnan(summary.roc_area_above):
         lines.append("Only one class was scored: the figures marked n/a need both spam and ham.")
-    click.echo("\n".join(lines), err=scores is not None and scores.name in ("-", "<stdout>"))
+    return "\n".join(lines)

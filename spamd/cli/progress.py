@@ -9,9 +9,11 @@ T = TypeVar("T")
 QUIET_SECONDS = 0.5
 
 
-def progress(iterable: Iterable[T], what: str = "", total: int | None = None) -> Iterable[T]:
+def progress(
+    iterable: Iterable[T], what: str = "", total: int | None = None, unit: str = "messages"
+) -> Iterable[T]:
     if not sys.stderr.isatty():
         return iterable
     from tqdm import tqdm  # Slow to import, and scripts never need it.
 
-    return tqdm(iterable, what, total, leave=False, delay=QUIET_SECONDS, unit=" messages")
+    return tqdm(iterable, what, total, leave=False, delay=QUIET_SECONDS, unit=f" {unit}")

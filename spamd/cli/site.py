@@ -3,9 +3,9 @@
 import click
 
 from spamd.config import Settings
-from spamd.labels import Label
+from spamd.learning.readiness import shortfall
 from spamd.learning.trainer import current
-from spamd.model.scorer import MIN_LESSONS, Scorer
+from spamd.model.scorer import Scorer
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Lesson
 
@@ -13,12 +13,8 @@ from spamd.store.ledger import Ledger, Lesson
 def site_scorer(settings: Settings) -> Scorer:
     with Database.open(settings, create=False) as database:
         scorer = current(database).scorer
-    if min((counts := scorer.lessons).values()) < MIN_LESSONS:
-        click.echo(
-            f"Untrained: {database.name} has {counts[Label.SPAM]:,} spam and {counts[Label.HAM]:,} ham "
-            f"lessons, and a verdict takes {MIN_LESSONS} of each. Add some with `spamd learn`.",
-            err=True,
-        )
+    if missing := shortfall(scorer.lessons):
+        click.echo(f"Untrained: {database.name} needs {missing}. Teach it with `spamd learn`.", err=True)
     return scorer
 
 

@@ -1,12 +1,10 @@
 """`spamd lessons suspects`: list the lessons that the rest of the ledger contradicts."""
 
-import json
-
 import click
 
+from spamd.cli.listing import record, show
 from spamd.cli.progress import progress
 from spamd.cli.site import site_lessons
-from spamd.cli.terminal import printable
 from spamd.config import Settings
 from spamd.lab.suspects import find
 
@@ -21,7 +19,9 @@ def suspects(settings: Settings, as_json: bool) -> None:
     """
     lessons = site_lessons(settings)
     found = find(lessons, progress)
-    rows = [
-        {"id": one.lesson.id, "label": one.lesson.label, "subject": one.lesson.mail.subject} for one in found
-    ]
-    click.echo(json.dumps(rows) if as_json else "\n".join(printable(" ".join(row.values())) for row in rows))
+    if found or as_json:
+        show((record(one.lesson) | {"score": one.score} for one in found), as_json)
+    if not as_json:
+        click.echo(f"The others contradict {len(found):,} of {len(lessons):,} lessons.")
+    if found and not as_json:
+        click.echo("Take a wrong one back with `spamd lessons forget ID`.")
