@@ -3,16 +3,17 @@
 Both pages answer within seconds whatever the database does. A count that cannot be written is written later.
 """
 
-import contextlib
 import socket
 import threading
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from spamd import metrics
 from spamd.config import Settings
 from spamd.daemon.vitals import Vitals
 
@@ -35,10 +36,14 @@ def serve(listener: socket.socket | None, settings: Callable[[], Settings], stop
 class _Pages(BaseHTTPRequestHandler):
     timeout = _CLIENT_PATIENCE_SECONDS
 
-    def __init__(self, vitals: Vitals, *connection: object) -> None:
+    def __init__(self, vitals: Vitals, *connection: Any) -> None:
         self._vitals = vitals
-        with contextlib.suppress(ConnectionError):
-            super().__init__(*connection)  # type: ignore[arg-type]
+        try:
+            super().__init__(*connection)
+        except ConnectionError:
+            pass
+        except Exception as error:  # noqa: BLE001 - the edge: the server would print it outside the log.
+            metrics.failed("monitor", error)
 
     def do_GET(self) -> None:
         match self.path.partition("?")[0]:

@@ -36,7 +36,6 @@ _TALLIED = prometheus_client.Counter("spamd_tallied_verdicts", "Verdicts written
 class Vitals(Collector):
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self._database = Database(settings())
-        self._counted = MultiProcessCollector(None).collect  # type: ignore[no-untyped-call]
         self._reader, self._lock = ThreadPoolExecutor(1), threading.Lock()
         self._reading: Future[list[Metric]] | None = None
         self._write_fault = ""
@@ -49,18 +48,18 @@ class Vitals(Collector):
             metrics.LESSONS.labels(label, source)
 
     def collect(self) -> Iterator[Metric]:
-        counted = self._counted()
+        counted = _counted()
         stored, fault = self._examine(counted)
         yield from counted + stored
         yield GaugeMetricFamily("spamd_healthy", "1 while /health answers 200.", not fault)
 
     def fault(self) -> str:
         """Why the daemon is unhealthy, or nothing."""
-        return self._examine(self._counted())[1]
+        return self._examine(_counted())[1]
 
     def tally(self) -> None:
         """Write the new verdicts. While the trainer fails, write even none, to learn the cause."""
-        counted = self._counted()
+        counted = _counted()
         new = _by_verdict(counted, "spamd_verdicts") - _by_verdict(counted, "spamd_tallied_verdicts")
         try:
             if new or _values(counted, "spamd_store_up") == [0]:
@@ -88,6 +87,10 @@ class Vitals(Collector):
         if not fault and _values(counted, "spamd_store_up") != [1]:
             fault = f"the trainer is starting, or cannot use {self._database.name}: see the log"
         return stored, self._write_fault or fault
+
+
+def _counted() -> list[Metric]:
+    return list(MultiProcessCollector(None).collect())  # type: ignore[no-untyped-call]
 
 
 def _values(counted: Sequence[Metric], name: str) -> list[float]:
