@@ -15,6 +15,7 @@ import sys
 import tarfile
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -54,13 +55,14 @@ def write_index(path: Path, rows: Iterable[Row]) -> Path:
     return path
 
 
-def write_mboxes(folder: Path, rows: Iterable[Row], copies: int = 1) -> list[str | Path]:
-    """Write spam.mbox and ham.mbox, and return them as arguments of `learn`. Copies differ in Message-ID."""
+def write_mboxes(folder: Path, rows: Iterable[Row]) -> list[str | Path]:
+    """Write spam.mbox and ham.mbox, and return them as arguments of `learn`. Repeats get new Message-IDs."""
     boxes = {label: mailbox.mbox(folder / f"{label}.mbox") for label in ("spam", "ham")}
+    seen = Counter()
     for label, file in rows:
         raw = re.sub(rb"\AFrom .*\n", b"", file.read_bytes())
-        for copy in range(copies):
-            boxes[label].add(re.sub(rb"(?im)^message-id:\s*<?", rb"\g<0>" + b"x" * copy, raw, count=1))
+        boxes[label].add(re.sub(rb"(?im)^message-id:\s*<?", rb"\g<0>" + b"x" * seen[file], raw, count=1))
+        seen[file] += 1
     for box in boxes.values():
         box.close()
     return ["--spam", folder / "spam.mbox", "--ham", folder / "ham.mbox"]

@@ -109,8 +109,8 @@ class Postfix(Mta):
         self.add_login(self.spool / "sasldb")
         shutil.chown(self.spool / "sasldb", "daemon")
         main = MAIN.format(host=HOST, nobody=nobody, **vars(self))
-        self._write("main.cf", f"{main}{self._milter_lines()}{self.main}\n")
-        self._write("master.cf", f"{MASTER.format(**vars(self))}{self.master}\n")
+        self.write("main.cf", f"{main}{self._milter_lines()}{self.main}\n")
+        self.write("master.cf", f"{MASTER.format(**vars(self))}{self.master}\n")
 
     def _milter_lines(self):
         if self.milter is None:
@@ -119,7 +119,7 @@ class Postfix(Mta):
             return shipped("postfix/chroot.cf", {})
         return shipped("postfix/main.cf", {"inet:127.0.0.1:8894": str(self.milter)})
 
-    def _write(self, name, text):
+    def write(self, name, text):
         (self.folder / name).write_text(text)
         settled = time.time() - 60  # Postfix waits until a fresh file has stopped changing.
         os.utime(self.folder / name, (settled, settled))

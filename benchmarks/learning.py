@@ -1,0 +1,116 @@
+"""How long `learn` takes beside the peers' bulk modes, and what learning does to scoring's latency."""
+
+import argparse
+import contextlib
+import json
+import os
+import random
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import quantiles
+
+from benchmarks import harness
+from spamd.gateways.milter_client import deliver
+from tests.servers.daemon import Daemon
+
+SA_LEARN_PATIENCE = 15  # Seconds, for each of the two mboxes. It needs minutes.
+LESSONS_WHILE_SCORING = 5000
+QUIET_SECONDS = 8
+PAUSE_SECONDS = 0.003
+
+
+def bogofilter(folder: Path) -> None:
+    for label, option in (("spam", "-s"), ("ham", "-n")):
+        command = ["bogofilter", "-C", "-d", folder, option, "-M", "-I", folder / f"{label}.mbox"]
+        subprocess.run(command, check=True)
+
+
+def sa_learn(folder: Path) -> None:
+    command = ["sa-learn", "--local", "--max-size=0", f"--dbpath={folder}/bayes", "--mbox"]
+    for label in ("spam", "ham"):
+        arguments = [*command, f"--{label}", folder / f"{label}.mbox"]
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            environment = {**os.environ, "HOME": str(folder)}
+            subprocess.run(
+                arguments, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=SA_LEARN_PATIENCE
+            )
+
+
+def rspamd_ready(folder: Path, train: Path | None) -> float:
+    started = time.perf_counter()
+    with harness.rspamd(folder / "rspamd.sock", train):
+        return time.perf_counter() - started
+
+
+def bulk(report: harness.Report, name: str) -> None:
+    rows = harness.corpus(name)
+    with harness.scratch() as folder:
+        mboxes, daemon = harness.write_mboxes(folder, rows), Daemon(folder)
+        ours = harness.seconds(lambda: daemon.cli("learn", *mboxes))
+        first_check = harness.seconds(lambda: daemon.cli("check", rows[0][1], check=False))
+        report.heading(f"{name}: learning {len(rows)} messages from mbox files")
+        report.ratio("bogofilter -M", ours, harness.seconds(lambda: bogofilter(folder)), "s", at_most=5)
+        theirs = rspamd_ready(folder, harness.write_index(folder / "index", rows)) - rspamd_ready(
+            folder, None
+        )
+        report.ratio("rspamd, by HTTP, less its start", ours, theirs, "s", at_most=1)
+        theirs = harness.seconds(lambda: sa_learn(folder))
+        report.ratio(f"sa-learn, cut off at {SA_LEARN_PATIENCE} s a file", ours, theirs, "s", at_most=1)
+        report.figure("The first `check` after our `learn`", first_check, "s")
+
+
+def p99_until(done: Callable[[], bool], daemon: Daemon, messages: list[bytes]) -> float:
+    """Score one message after another, and return the 99th percentile in milliseconds."""
+    times = []
+    for raw in cycle(messages):
+        times.append(harness.seconds(lambda: deliver(daemon.milter, raw)) * 1000)  # noqa: B023
+        if done():
+            break
+        time.sleep(PAUSE_SECONDS)
+    return quantiles(times, n=100)[-1]
+
+
+def teach(daemon: Daemon, mboxes: list[str | Path]) -> None:
+    """Return once the scoring model has every lesson."""
+    daemon.cli("learn", *mboxes)
+    total = sum(json.loads(daemon.cli("status", "--json").stdout)["lessons"].values())
+    while daemon.metric("spamd_model_lessons") < total:
+        time.sleep(0.5)
+
+
+def while_scoring(report: harness.Report, name: str) -> None:
+    rows = harness.corpus(name)
+    rows = random.Random(0).sample(rows, len(rows))
+    known, new = rows[: len(rows) // 6], rows[len(rows) // 6 :]
+    messages = [path.read_bytes() for _, path in known]
+    with harness.scratch() as folder:
+        daemon = Daemon(folder, milter=f"unix:{folder}/milter.sock", options=("--workers", "2"))
+        daemon.cli("learn", "--index", harness.write_index(folder / "index", known))
+        mboxes = harness.write_mboxes(folder, islice(cycle(new), LESSONS_WHILE_SCORING))
+        with daemon, ThreadPoolExecutor(1) as pool:
+            end = time.monotonic() + QUIET_SECONDS
+            quiet = p99_until(lambda: time.monotonic() > end, daemon, messages)
+            teaching = pool.submit(teach, daemon, mboxes)
+            busy = p99_until(teaching.done, daemon, messages)
+            teaching.result()
+            harness.require_scores(daemon)
+    report.heading(f"{name}: scoring while {LESSONS_WHILE_SCORING} lessons are learned, against quiet")
+    report.ratio("Latency, p99", busy, quiet, "ms", at_most=2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["bulk", "latency"])
+    parser.add_argument("corpora", nargs="*", default=["spamassassin", "modern-mixed"])
+    options, report = parser.parse_args(), harness.Report()
+    for name in options.corpora:
+        (bulk if options.part == "bulk" else while_scoring)(report, name)
+    report.finish()
+
+
+if __name__ == "__main__":
+    main()

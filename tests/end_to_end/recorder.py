@@ -1,0 +1,23 @@
+"""The real milter, with a screen that saves each message as it got it: `recorder.py ADDRESS FOLDER`."""
+
+import sys
+import threading
+from pathlib import Path
+
+from spamd.config import Settings
+from spamd.config.section import Address
+from spamd.gateways import milter
+from spamd.gateways.screening import without_score
+from spamd.gateways.sockets import listening
+from spamd.labels import Category
+
+
+def record(raw, envelope):
+    Path(sys.argv[2], envelope.queue_id).write_bytes(raw)
+    return without_score(Category.HAM, Settings())
+
+
+if __name__ == "__main__":
+    with listening(Address(sys.argv[1])) as listener:
+        print("ready", flush=True)
+        milter.serve(listener, record, Settings, threading.Event())
