@@ -6,6 +6,7 @@ from itertools import chain, islice, repeat, zip_longest
 
 import click
 
+from spamd.cli.paths import ManyPaths
 from spamd.cli.progress import progress
 from spamd.cli.terminal import printable
 from spamd.config import Settings
@@ -32,21 +33,6 @@ Examples:
 NAMES_SHOWN = 10
 
 Labelled = tuple[Label, Message | Skipped]
-
-
-class _ManyPaths(click.Command):
-    """Reads `--spam A B` as `--spam A --spam B`."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spelled_out: list[str] = []
-        option = ""
-        for word in args:
-            if word.startswith("-") and word != "-":
-                option = word.partition("=")[0]
-            elif option in ("--spam", "--ham") and spelled_out[-1] != option:
-                spelled_out.append(option)
-            spelled_out.append(word)
-        return super().parse_args(ctx, spelled_out)
 
 
 class _Report:
@@ -80,7 +66,7 @@ class _Report:
                 yield f"    and {count - NAMES_SHOWN} more"
 
 
-@click.command(cls=_ManyPaths, epilog=EXAMPLES)
+@click.command(cls=ManyPaths, epilog=EXAMPLES, context_settings={"allow_extra_args": True})
 @click.option("--spam", multiple=True, type=click.Path(), metavar="PATH...", help="Mail that is spam.")
 @click.option("--ham", multiple=True, type=click.Path(), metavar="PATH...", help="Mail that is wanted.")
 @click.option("--index", type=click.Path(), metavar="INDEX", help="A file of lines `spam|ham relative/path`.")
@@ -91,7 +77,7 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
     A PATH is a message, a folder, an mbox (also gzipped), a Maildir, or - for standard input. Learning the
     same mail again changes nothing, and the other label corrects it. These lessons outrank users' moves.
     """
-    if not (spam or ham or index):
+    if click.get_current_context().args or not (spam or ham or index):
         raise click.UsageError("say what to learn: --spam PATH..., --ham PATH... or --index INDEX")
     if [*spam, *ham].count("-") > 1:
         raise click.UsageError("standard input (-) can be read only once")

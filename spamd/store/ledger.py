@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import msgspec
@@ -22,7 +23,7 @@ from spamd.store.database import Database
 from spamd.store.election import Election, batches
 from spamd.store.errors import DamagedError
 from spamd.store.packing import unpack
-from spamd.store.votes import Outcome, Vote
+from spamd.store.votes import CORRECTIONS, Outcome, Vote
 
 __all__ = ["Head", "Ledger", "Lesson", "Outcome", "Vote", "lesson_id", "seed"]
 
@@ -129,6 +130,21 @@ class Ledger:
     def counts(self) -> dict[Label, int]:
         with self.database.read() as connection:
             return retention.counts(connection)
+
+    def census(self) -> dict[tuple[Label, Source], int]:
+        kind = (schema.lessons.c.label, schema.lessons.c.source)
+        with self.database.read() as connection:
+            rows = connection.execute(select(*kind, func.count()).group_by(*kind))
+            return dict.fromkeys(product(Label, Source), 0) | {
+                (label, source): n for label, source, n in rows
+            }
+
+    def corrections(self, since: datetime) -> dict[Label, int]:
+        """How many of users' reports (spam) and rescues (ham) since then still stand."""
+        votes = schema.votes.c
+        query = select(votes.label, func.count()).where(votes.source.in_(CORRECTIONS), votes.taught >= since)
+        with self.database.read() as connection:
+            return dict.fromkeys(Label, 0) | dict(connection.execute(query.group_by(votes.label)).all())
 
     def count_after(self, position: int) -> int:
         with self.database.read() as connection:

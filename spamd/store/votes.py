@@ -14,6 +14,7 @@ POSTMASTER = "postmaster"
 RANKS = {Source.POSTMASTER: 3, Source.MOVE: 2, Source.TELL: 2, Source.SAMPLE: 1, Source.SENT: 1}
 #: Nobody asked for these lessons: they are dropped first, and never bring back a forgotten one.
 SAMPLES = (Source.SAMPLE, Source.SENT)
+CORRECTIONS = (Source.MOVE, Source.TELL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,163 @@
+"""`spamd status`: one page that says whether the filter is ready, what it has done, and what is missing."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
+
+import click
+import msgspec
+
+from spamd.cli.terminal import printable
+from spamd.config import Settings
+from spamd.config.imap import Policy
+from spamd.labels import Category, Label, Source
+from spamd.learning.readiness import shortfall
+from spamd.learning.trainer import daemon_is_running
+from spamd.store import tallies
+from spamd.store.database import Database
+from spamd.store.ledger import Ledger
+from spamd.store.watching import AccountState, State, account_states
+
+EXAMPLES = """\b
+Examples:
+  spamd status
+  spamd status --all
+  spamd status --json | jq .lessons
+"""
+ACCOUNTS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Week:
+    verdicts: dict[Category, int]
+    corrections: dict[Label, int]
+
+
+@dataclass(frozen=True)
+class Status:
+    """What --json prints."""
+
+    ready: bool
+    running: bool
+    database: str
+    policy: Policy
+    lessons: dict[Label, int]
+    sources: dict[Source, dict[Label, int]]
+    last_lesson: datetime | None
+    last_week: Week
+    accounts: list[AccountState]
+    missing: list[str]
+
+
+@click.command(epilog=EXAMPLES)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--all", "everyone", is_flag=True, help=f"Show every account, not just {ACCOUNTS_SHOWN}.")
+@click.pass_obj
+def status(settings: Settings, as_json: bool, everyone: bool) -> None:
+    """Show whether it is ready, what it has learned and done, and what is still missing."""
+    with Database.open(settings, create=False) as database, database.read():
+        now = _gather(database)
+    if as_json:
+        accounts = {"accounts": [account._asdict() for account in now.accounts]}
+        click.echo(json.dumps(msgspec.to_builtins(asdict(now) | accounts), indent=2))
+    else:
+        click.echo("\n".join(map(printable, _page(now, None if everyone else ACCOUNTS_SHOWN))))
+
+
+def _gather(database: Database) -> Status:
+    ledger, settings = Ledger(database), database.settings
+    week_began = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(6)
+    counts, census = ledger.counts(), ledger.census()
+    now = Status(
+        ready=not shortfall(counts),
+        running=daemon_is_running(settings),
+        database=database.name,
+        policy=settings.feedback.policy,
+        lessons=counts,
+        sources={source: {label: census[label, source] for label in Label} for source in Source},
+        last_lesson=ledger.newest(ledger.head().position),
+        last_week=Week(tallies.since(database, week_began.date()), ledger.corrections(week_began)),
+        accounts=account_states(database),
+        missing=[],
+    )
+    now.missing.extend(_missing(now, database))
+    return now
+
+
+def _missing(now: Status, database: Database) -> Iterator[str]:
+    if database.stand_in:
+        yield "The database does not exist yet. If it should, check --data and --config."
+    if not now.ready:
+        yield f"It needs {shortfall(now.lessons)}: run `spamd learn`, or let it sample more IMAP accounts."
+    if not now.running:
+        yield "No filter is running on this data: start the service, or `spamd serve`."
+    if not (now.accounts or database.settings.imap.accounts) and now.policy is not Policy.NONE:
+        yield "No mailbox is watched, so users' moves teach nothing: add [[imap.accounts]] to the config."
+    if failing := sum(account.state is State.FAILING for account in now.accounts):
+        yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` says how to fix that."
+    if held := sum(account.held_back for account in now.accounts):
+        yield f"{held} moves were over `feedback.daily_limit`. If they are right, teach them with `spamd learn`."
+    if unscored := now.last_week.verdicts[Category.UNSCORED]:
+        yield f"{unscored} messages passed unscored this week: the log's `failure` events say why."
+
+
+def _page(now: Status, accounts_shown: int | None) -> Iterator[str]:
+    week = now.last_week
+    yield _line("Model", "ready" if now.ready else "not ready: mail passes as untrained")
+    yield _line("Filter", "running" if now.running else "not running")
+    yield _line("Database", now.database)
+    yield _line("Feedback", now.policy)
+    yield ""
+    yield f"{'Lessons':12}{'spam':>8}{'ham':>8}"
+    for name, counts in (*now.sources.items(), ("all", now.lessons)):
+        if name == "all" or any(counts.values()):
+            yield f"  {name:10}{counts[Label.SPAM]:8,}{counts[Label.HAM]:8,}"
+    yield _line("  newest", _ago(now.last_lesson))
+    yield ""
+    yield "Last 7 days"
+    yield _line("  verdicts", _listed(week.verdicts) or "none")
+    yield _line("  by users", "{spam:,} reported as spam, {ham:,} rescued".format_map(week.corrections))
+    if now.accounts:
+        yield ""
+        yield from _accounts(now.accounts, accounts_shown)
+    if now.missing:
+        yield ""
+        yield "To do"
+        yield from (f"  - {sentence}" for sentence in now.missing)
+
+
+def _accounts(accounts: list[AccountState], shown: int | None) -> Iterator[str]:
+    """Those that need a look come first."""
+    yield _line("Accounts", _listed(Counter(account.state for account in accounts)))
+    ranked = sorted(accounts, key=lambda one: (not one.error, one.state is State.WATCHING, -one.held_back))
+    first = {f"{account.name} on {account.server}": account for account in ranked[:shown]}
+    width = max(map(len, first))
+    for name, account in first.items():
+        notes = (
+            f"last pass {_ago(account.last_pass)}",
+            _listed({"held back": account.held_back}),
+            account.error,
+        )
+        yield f"  {name:{width}}  {account.state:8}  {'; '.join(filter(None, notes))}"
+    if rest := len(accounts) - len(first):
+        yield f"  and {rest:,} more: see --all"
+
+
+def _line(title: str, text: str) -> str:
+    return f"{title:12}{text}"
+
+
+def _listed(counts: Mapping[Category, int] | Mapping[State, int] | Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+
+
+def _ago(when: datetime | None) -> str:
+    if not when:
+        return "never"
+    seconds = max(0, (datetime.now(UTC) - when).total_seconds())
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return f"{seconds:.0f} s ago"

@@ -1,0 +1,176 @@
+"""The real daemon, and real processes, with a database that fails."""
+
+import multiprocessing
+import os
+import random
+import signal
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from threading import Event
+
+from spamd.config import Settings
+from spamd.learning import trainer
+from spamd.store import models
+from spamd.store.database import Database
+from spamd.store.ledger import Ledger
+from tests import samples
+from tests.daemon.traffic import load
+from tests.servers.daemon import Daemon
+from tests.servers.process import wait_until
+from tests.store.lessons import HAM, digests, fingerprint, mixture, taught_by, vote
+from tests.store.watch import CONFIG, PROBE, status, wait_for_lessons, wait_for_store
+
+
+def learn_for_ever(settings, start, acknowledge):
+    """Teach, relabel and save, as `spamd learn` does."""
+    ledger = Ledger(Database.open(settings))
+    for number in range(start, start + 1000):
+        ledger.teach(mixture(number, number + 1))
+        acknowledge.send(number)
+        if number % 10_000 == 0:
+            ledger.teach([vote(samples.spam(number), HAM)])
+        if number % 5 == 4:
+            trainer.refresh(ledger)
+
+
+def kill_while_learning(daemon, start, seconds):
+    """Return the votes that were acknowledged."""
+    acknowledged, acknowledge = multiprocessing.Pipe(duplex=False)
+    arguments = Settings(data=daemon.data), start, acknowledge
+    teacher = multiprocessing.get_context("fork").Process(target=learn_for_ever, args=arguments)
+    teacher.start()
+    acknowledge.close()
+    acknowledged.poll(60)
+    time.sleep(seconds)
+    teacher.kill()
+    daemon.stop(signal.SIGKILL)
+    teacher.join()
+    assert teacher.exitcode == daemon.process.returncode == -signal.SIGKILL
+    votes = []
+    with acknowledged, suppress(EOFError):
+        while True:
+            votes += mixture(number := acknowledged.recv(), number + 1)
+    return votes
+
+
+@pytest.mark.timeout(900)
+def test_after_100_kills_every_acknowledged_lesson_is_there_and_the_model_is_what_they_teach(folder):
+    daemon, dice, taught = Daemon(folder, CONFIG), random.Random(0), []
+    for kill in range(100):
+        taught += kill_while_learning(daemon.start(), 1000 * (kill + 1), dice.uniform(0, 0.4))
+    with daemon, Database.open(Settings(data=daemon.data)) as database:
+        ledger = Ledger(database)
+        lessons, head = list(ledger.lessons()), ledger.head()
+        assert len(taught) >= 200
+        assert set(digests(taught)) <= set(digests(lessons))
+        wait_for_lessons(daemon, len(lessons))
+        daemon.stop()
+        assert models.mark(database) == (head.revision, head.position)
+        assert fingerprint(models.load(database)) == taught_by(lessons)
+        with database.read() as connection:
+            assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+    assert daemon.events("failure") == []
+
+
+@contextmanager
+def locked(daemon, file):
+    with closing(sqlite3.connect(file, timeout=60)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        yield "another program holds it"
+
+
+@contextmanager
+def full(daemon, file):
+    with (daemon.data / "filler").open("wb", buffering=0) as filler, ThreadPoolExecutor() as pool:
+        freed = Event()
+
+        def fill():  # Over and over, since the database frees a little as it goes.
+            while not freed.wait(0.01):
+                with suppress(OSError):
+                    filler.write(bytes(1 << 22))
+
+        pool.submit(fill)
+        try:
+            yield "its disk"
+        finally:
+            freed.set()
+    (daemon.data / "filler").unlink()
+
+
+@contextmanager
+def unreadable(daemon, file):
+    file.chmod(0)
+    yield "that this user may write it"
+    file.chmod(0o600)
+
+
+@contextmanager
+def corrupt(daemon, file):
+    daemon.cli("backup", "--force", daemon.folder / "backup")
+    file.write_bytes(os.urandom(100_000))
+    yield "spamd restore"
+    daemon.cli("restore", "--force", daemon.folder / "backup")
+
+
+@pytest.fixture
+def service(folder):
+    """A trained daemon that runs as a user of its own, on a small disk."""
+    daemon = Daemon(folder, CONFIG)
+    daemon.data.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=32m,mode=700,uid=65534", "tmpfs", daemon.data]
+    if subprocess.run(mount, check=False).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    try:
+        with daemon.teach_samples():
+            yield daemon
+    finally:
+        subprocess.run(["umount", "--lazy", daemon.data], check=True)
+
+
+@pytest.mark.parametrize("fault", [locked, full, unreadable, corrupt])
+def test_a_failing_database_leaves_the_last_good_model_in_use_and_shows_until_it_recovers(service, fault):
+    wait_for_store(service, 1)
+    before = status(service)
+    with load(service, clients=1) as verdicts, fault(service, service.data / "spamd.db") as advice:
+        wait_for_store(service, 0)
+        wait_until(lambda: any(advice in event["error"] for event in service.events("failure")), advice)
+        assert service.metric("spamd_errors_total", component="trainer") > 0
+        assert service.get("/health")[0] == 503
+        assert status(service) == before
+    assert set(verdicts) == {"spam"}
+    wait_until(lambda: service.get("/health")[0] == 200, "health")
+    service.cli("learn", "--spam", "-", stdin=samples.spam(100))
+    wait_for_lessons(service, 81)
+    assert service.metric("spamd_process_restarts_total") == 0
+
+
+def test_a_daemon_that_starts_on_a_corrupt_database_passes_mail_until_it_is_mended(folder):
+    daemon = Daemon(folder, CONFIG).teach_samples()
+    with corrupt(daemon, daemon.data / "spamd.db"):
+        daemon.start()
+        unscored = status(daemon)
+    try:
+        assert "verdict=unscored" in unscored
+        wait_until(lambda: "verdict=spam" in status(daemon))
+    finally:
+        daemon.stop()
+
+
+def test_the_daemon_follows_learn_forget_and_restore_with_no_pause_in_scoring(folder):
+    with Daemon(folder, CONFIG).teach_samples() as daemon:
+        daemon.cli("backup", folder / "backup")
+        before = daemon.cli("check", "-", stdin=PROBE).stdout, status(daemon)
+        daemon.cli("learn", "--ham", "-", stdin=PROBE)
+        assert daemon.cli("check", "-", stdin=PROBE).stdout != before[0]
+        wait_until(lambda: status(daemon) != before[1], "the lesson")
+        daemon.cli("lessons", "forget", "--yes", "-", stdin=PROBE)
+        wait_until(lambda: status(daemon) == before[1], "the model without the lesson")
+        daemon.cli("learn", "--ham", "-", stdin=PROBE)
+        wait_for_lessons(daemon, 81)
+        daemon.cli("restore", "--force", folder / "backup")
+        wait_until(lambda: status(daemon) == before[1], "the restored model")
+        assert daemon.metric("spamd_verdicts_total", verdict="unscored") == 0
+        assert daemon.metric("spamd_verdicts_total", verdict="untrained") == 0
