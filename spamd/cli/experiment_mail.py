@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from spamd.cli import owner
 from spamd.cli.progress import progress
 from spamd.cli.terminal import printable
 from spamd.config import Settings
@@ -72,6 +73,7 @@ class Sources:
         finally:
             for reason, count in skipped.most_common():
                 click.echo(printable(f"{count} skipped: {reason}"), err=True)
+        owner.resume()
         counts = Counter(item.label for item in items)
         about = f"{counts[Label.HAM]:,} ham and {counts[Label.SPAM]:,} spam"
         about += f", sampled from {distinct:,} (see --limit)," * (distinct > len(items))

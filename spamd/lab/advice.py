@@ -10,7 +10,7 @@ from typing import NamedTuple
 from spamd.config import Settings
 from spamd.config.model import Kind
 from spamd.errors import SpamdError
-from spamd.lab import calibration
+from spamd.lab import calibration, findings
 from spamd.lab.experiments import Result
 from spamd.lab.experiments.drift import POLICIES
 from spamd.lab.tables import AREA, LOST, MISSED, WRONG
@@ -116,10 +116,4 @@ def _keep(now: float, reason: str) -> Advice:
 
 
 def _mistakes(lost: float, missed: float) -> str:
-    return f"lost {_how_many(lost, 'wanted mail')} and let through {_how_many(missed, 'spam')}"
-
-
-def _how_many(share: float, what: str) -> str:
-    if not share:
-        return f"no {what}"
-    return f"{share:.0%} of {what}" if share > 0.1 else f"1 {what} in {float(f'{1 / share:.2g}'):,.0f}"
+    return findings.mistakes(100 * lost, 100 * missed)

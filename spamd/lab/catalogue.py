@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spamd.lab import plots
+from spamd.lab import findings, plots
 from spamd.lab.classifiers import NAMES
 from spamd.lab.experiments import Plan, Result, comparison, drift, training
+from spamd.lab.tables import Table
 from spamd.lab.trials import Lab
 
 #: The three systems of the paper on naive Bayes variants, and our default.
@@ -15,6 +16,7 @@ SYSTEMS = ("blend", "chi2", "crm114", "sa-train")
 class Experiment(NamedTuple):
     question: str
     run: Callable[[Lab, Plan], Result]
+    answer: Callable[[Table], str]
     plots: dict[str, plots.Plot]
     #: Those that it compares unless it is given others.
     models: tuple[str, ...] = NAMES
@@ -22,21 +24,41 @@ class Experiment(NamedTuple):
 
 EXPERIMENTS = {
     "samples": Experiment(
-        "Which model makes the fewest mistakes?", comparison.samples, {"samples": plots.bars}
+        "Which model makes the fewest mistakes?",
+        comparison.samples,
+        findings.ranking,
+        {"samples": plots.bars},
     ),
-    "crossval": Experiment("Does cross-validation agree?", comparison.crossval, {"crossval": plots.bars}),
+    "crossval": Experiment(
+        "Does cross-validation agree?", comparison.crossval, findings.ranking, {"crossval": plots.bars}
+    ),
     "tradeoff": Experiment(
         "What does a stricter threshold cost?",
         comparison.tradeoff,
+        findings.tradeoff,
         {"tradeoff": plots.tradeoff, "histograms": plots.histograms},
     ),
-    "drift": Experiment("How does it age, and which feedback helps?", drift.drift, {"drift": plots.drift}),
-    "curves": Experiment("How much mail does it need?", training.curves, {"curves": plots.curves}),
-    "noise": Experiment("What do wrong labels do?", training.noise, {"noise": plots.noise}, SYSTEMS),
+    "drift": Experiment(
+        "How does it age, and which feedback helps?", drift.drift, findings.drift, {"drift": plots.drift}
+    ),
+    "curves": Experiment(
+        "How much mail does it need?", training.curves, findings.curves, {"curves": plots.curves}
+    ),
+    "noise": Experiment(
+        "What do wrong labels do?", training.noise, findings.noise, {"noise": plots.noise}, SYSTEMS
+    ),
     "mailboxes": Experiment(
-        "One model for each mailbox, or one for all?", training.mailboxes, {"mailboxes": plots.bars}, SYSTEMS
+        "One model for each mailbox, or one for all?",
+        training.mailboxes,
+        findings.mailboxes,
+        {"mailboxes": plots.bars},
+        SYSTEMS,
     ),
     "regimes": Experiment(
-        "Learn everything, or only errors?", training.regimes, {"regimes": plots.bars}, SYSTEMS
+        "Learn everything, or only errors?",
+        training.regimes,
+        findings.regimes,
+        {"regimes": plots.bars},
+        SYSTEMS,
     ),
 }

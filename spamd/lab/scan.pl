@@ -31,14 +31,20 @@ print $json->encode({
     manual  => [ sort grep { ($conf->{tflags}{$_} // '') =~ /\buserconf\b/ } @rules ],
 }), "\n";
 
+# From a parse of its own, as in sa-learn: the rules add to a message what Bayes never sees.
+sub tokens {
+    my $message = $assassin->parse(shift);
+    my $tokens  = $bayes->tokenize($message, $bayes->get_body_from_msg($message));
+    $message->finish;
+    return join ',', map { unpack 'Q>', "\0\0\0$_" } sort keys %$tokens;
+}
+
 while (defined(my $length = <STDIN>)) {
     read(STDIN, my $raw, $length);
     my $message = $assassin->parse($raw);
     my $status  = $assassin->check($message);
-    my $tokens  = $bayes->tokenize($message, $bayes->_get_msgdata_from_permsgstatus($status));
     my $hits    = $json->encode([ split /,/, $status->get_names_of_tests_hit ]);
-    printf qq({"hits":%s,"total":%.3f,"tokens":[%s]}\n), $hits, $status->get_score,
-        join ',', map { unpack 'Q>', "\0\0\0$_" } sort keys %$tokens;
+    printf qq({"hits":%s,"total":%.3f,"tokens":[%s]}\n), $hits, $status->get_score, tokens($raw);
     $status->finish;
     $message->finish;
 }

@@ -20,7 +20,8 @@ from spamd.lab.counts import Keys
 from spamd.lab.protocol import Judgement
 from spamd.labels import Label, Source
 
-COMMAND = ("perl", str(Path(__file__).with_name("scan.pl")))
+SCRIPT = Path(__file__).with_name("scan.pl")
+COMMAND = ("perl", str(SCRIPT))
 INSTALL = "install it (on Debian: apt install spamassassin), or choose another --model"
 MAX_BYTES = 1_000_000
 REQUIRED_SCORE = 5
@@ -70,7 +71,8 @@ def rules() -> Rules:
 @cache
 def cache_folder() -> Path:
     top = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spamd-milter"
-    folder = top / f"spamassassin-{sha256(msgspec.json.encode(rules())).hexdigest()[:16]}"
+    version = sha256(msgspec.json.encode(rules()) + SCRIPT.read_bytes())
+    folder = top / f"spamassassin-{version.hexdigest()[:16]}"
     try:
         top.mkdir(0o700, parents=True, exist_ok=True)
         folder.mkdir(0o700, exist_ok=True)

@@ -31,8 +31,8 @@ from spamd.mail.parse import parse
 T = TypeVar("T")
 R = TypeVar("R")
 Positions = tuple[int, ...]
-#: Wraps results as they come, given what they are and how many there will be.
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+#: Wraps results as they come, given a title, how many there will be, and of what.
+Progress = Callable[[Iterable[Any], str, int, str], Iterable[Any]]
 
 
 class Split(NamedTuple):
@@ -116,7 +116,7 @@ class Lab:
 
         if wanted:
             count = len(self.items)
-            rows = self._progress(_on_all_cores(read, range(count), chunk=20), "Preparing", count)
+            rows = self._progress(_on_all_cores(read, range(count), chunk=20), "Preparing", count, "messages")
             self._views.update(zip(wanted, zip(*rows, strict=True), strict=True))
 
     def everything(self, model: str) -> list[tuple[Any, Label]]:
@@ -132,7 +132,7 @@ class Lab:
         groups = {key: list(map(_with_regime, trials)) for key, trials in groups.items()}
         new = list(dict.fromkeys(t for trials in groups.values() for t in trials if t not in self._outcomes))
         self.prepare(trial.model for trial in new)
-        done = self._progress(_on_all_cores(self._perform, new), what.capitalize(), len(new))
+        done = self._progress(_on_all_cores(self._perform, new), what.capitalize(), len(new), "trials")
         self._outcomes.update(zip(new, done, strict=True))
         return {key: [self._outcomes[trial] for trial in trials] for key, trials in groups.items()}
 

@@ -103,8 +103,9 @@ def mailboxes(lab: Lab, plan: Plan) -> Result:
                 {"model": model, "training": training, "mailbox": n, **rates(parts[n])} for n in parts
             ]
     method = (
-        f"Train a model for each of {len(boxes)} mailboxes on a 1:1 sample of its mail, or one on those "
-        f"samples pooled, and test on the rest. Mean ± standard deviation of {plan.repeats} samples."
+        f"Train a model for each of {len(boxes)} mailboxes on a 1:1 sample of its mail, or one on "
+        f"those samples pooled, and test on the rest. "
+        f"Mean ± standard deviation of {plan.repeats} samples."
     )
     return Result(method, Table("mailboxes", totals), Table("each-mailbox", details))
 
