@@ -10,6 +10,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from spamd.config import Settings
+from spamd.model.learner import Learner
+from spamd.model.scorer import Scorer
 
 T = TypeVar("T")
 
@@ -38,6 +40,24 @@ class Board:
             result = use(generation % 2)
             if self.generation == generation:
                 return result
+
+
+class LiveModel:
+    """The model as the trainer last published it."""
+
+    def __init__(self) -> None:
+        self._board = Board(Scorer.SIZE)
+        self._scorers = [Scorer(slot) for slot in self._board.slots]
+
+    @property
+    def is_published(self) -> bool:
+        return self._board.generation > 0
+
+    def publish(self, learner: Learner) -> None:
+        self._board.post(learner.tables)
+
+    def read(self, use: Callable[[Scorer | None], T]) -> T:
+        return self._board.read(lambda at: use(self._scorers[at] if self.is_published else None))
 
 
 class LiveSettings:

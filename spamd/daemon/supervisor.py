@@ -23,15 +23,18 @@ from spamd.config import Settings
 from spamd.config.loading import Origin
 from spamd.config.section import Address
 from spamd.daemon import monitor
-from spamd.daemon.board import Board, LiveSettings
+from spamd.daemon.board import LiveModel, LiveSettings
 from spamd.daemon.children import Child
 from spamd.daemon.notify import notify
 from spamd.daemon.workers import Dispatcher, work
 from spamd.errors import SpamdError
 from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
+from spamd.labels import Category
 from spamd.learning.trainer import follow
-from spamd.model.scorer import Scorer
+from spamd.mail.features import features
+from spamd.mail.parse import Mail
+from spamd.model.verdict import categorise
 from spamd.store.database import Database
 from spamd.store.errors import RefusedError, StoreError
 
@@ -77,28 +80,41 @@ def _refuse_a_foreign_database(settings: Settings) -> None:
         pass
 
 
+def _watch(settings: LiveSettings, model: LiveModel, stop: threading.Event) -> None:
+    """The watcher asks the model about kept mail, so that it samples no spam that nobody moved."""
+
+    def judge(mail: Mail) -> Category:
+        now = settings()
+        score = model.read(lambda scorer: scorer and scorer.score(features(mail), now.model.kind))
+        return categorise(score, now.thresholds) if score else Category.UNSCORED
+
+    while not model.is_published and not stop.wait(0.1):
+        pass
+    watch(settings, stop, judge)
+
+
 class _Supervisor:
     def __init__(
         self, origin: Origin, settings: Settings, listeners: dict[str, socket.socket], queue: socket.socket
     ) -> None:
         self._origin, self._listeners, self._queue = origin, listeners, queue
         self._settings = live = LiveSettings(settings)
-        self._model = model = Board(Scorer.SIZE)
+        self._model = model = LiveModel()
         self._stop_asked = False
         self._gateways = [self._gateway(name) for name in listeners if name != "metrics"]
         self._others = [
-            self._child("trainer", partial(follow, live, lambda learner: model.post(learner.tables))),
+            self._child("trainer", partial(follow, live, model.publish)),
             *(
                 self._child("worker", lambda _: work(queue, model, live), number)
                 for number in range(settings.daemon.workers)
             ),
-            self._child("watcher", partial(watch, live)),
+            self._child("watcher", partial(_watch, live, model)),
             self._child("monitor", partial(monitor.serve, listeners.get("metrics"), live)),
         ]
 
     def start(self) -> None:
         gc.freeze()  # So that collections in the children leave the pages that they share alone.
-        self._tend(self._others, until=lambda: self._model.generation > 0, seconds=_WAIT_FOR_MODEL)
+        self._tend(self._others, until=lambda: self._model.is_published, seconds=_WAIT_FOR_MODEL)
         self._tend(self._gateways, until=lambda: True, seconds=0)
 
     def run(self) -> None:

@@ -16,12 +16,11 @@ import structlog
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.daemon.board import Board
+from spamd.daemon.board import LiveModel
 from spamd.errors import SpamdError
 from spamd.gateways.screening import Action, Envelope, Verdict, judge, without_score
 from spamd.labels import Category
 from spamd.mail.abridge import abridge
-from spamd.model.scorer import Scorer
 
 _SIZE = struct.Struct("I")
 _LARGEST_REPLY = 64 * 1024
@@ -32,14 +31,13 @@ _decode_request = msgspec.msgpack.Decoder(tuple[Envelope, bytes]).decode
 _decode_reply = msgspec.msgpack.Decoder(Verdict | str).decode  # Text is what went wrong.
 
 
-def work(queue: socket.socket, model: Board, settings: Callable[[], Settings]) -> None:
+def work(queue: socket.socket, model: LiveModel, settings: Callable[[], Settings]) -> None:
     """Score messages until killed. A message that is cut short by that is sent to another worker."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    scorers = [Scorer(slot) for slot in model.slots]
 
     def answer(envelope: Envelope, raw: bytes) -> Verdict | str:
         try:
-            return model.read(lambda at: judge(raw, envelope, scorers[at] if model.generation else None, now))
+            return model.read(lambda scorer: judge(raw, envelope, scorer, now))
         except SpamdError as error:
             return str(error)
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.

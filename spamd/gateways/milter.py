@@ -32,12 +32,12 @@ _HEADER_BUFFER = 4 * HEADER
 
 _FEWEST_STEPS: int = (
     milter.P_NOHELO
-    | milter.P_NOEOH
     | milter.P_NOUNKNOWN
     | milter.P_NR_CONN
     | milter.P_NR_MAIL
     | milter.P_NR_RCPT
     | milter.P_NR_HDR
+    | milter.P_NR_EOH
     | milter.P_NR_BODY
 )
 _ACTIONS: int = milter.ADDHDRS | milter.CHGHDRS
@@ -109,6 +109,11 @@ class _Callbacks:
                 connection.head[:] = abridge_header(bytes(connection.head))
         return connection.go_on
 
+    def eoh(self, context: Context) -> int:
+        """Without this step, libmilter never answers a message that has no header fields."""
+        connection: _Connection = context.getpriv()
+        return connection.go_on
+
     def body(self, context: Context, chunk: bytes) -> int:
         connection: _Connection = context.getpriv()
         connection.body.feed(chunk)
@@ -164,7 +169,7 @@ def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], st
     no_data = milter.P_NODATA if listener.family == socket.AF_UNIX else 0
     callbacks = _Callbacks(screen, _FEWEST_STEPS | no_data)
     _keep_to_one_core()
-    for step in ("connect", "envfrom", "envrcpt", "header", "body", "eom", "close"):
+    for step in ("connect", "envfrom", "envrcpt", "header", "eoh", "body", "eom", "close"):
         getattr(milter, f"set_{step}_callback")(getattr(callbacks, step))
     milter.set_abort_callback(callbacks.close)
     milter.set_exception_policy(milter.ACCEPT)

@@ -45,8 +45,8 @@ def test_forged_verdicts_are_removed_from_the_last_and_change_no_score(daemon):
 def test_only_mail_from_the_sites_own_users_passes_untouched(daemon):
     with Session(daemon.milter) as session:
         session.run(greeting("127.0.0.1"))
+        assert status(session.run(transaction(SPAM)))["verdict"] == "spam"
         assert session.run(transaction(SPAM, login="alice")).headers == {}
-        assert status(session.run([ABORT, *transaction(SPAM)]))["verdict"] == "spam"
 
 
 def test_one_connection_carries_many_messages_and_aborted_ones_leave_no_trace(daemon):
