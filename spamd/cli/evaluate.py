@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,8 +33,10 @@ class PolicyName(click.Choice[Policy]):
         super().__init__(list(Policy))
 
     def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
-        plain = re.sub(r"[-_ ]", "", str(choice).lower())
-        return next((policy.value for policy in Policy if policy.replace("-", "") == plain), str(choice))
+        try:
+            return Policy(str(choice)).value
+        except ValueError:
+            return str(choice)
 
 
 index_argument = click.argument("index", type=click.Path(dir_okay=False, readable=False, path_type=Path))

@@ -10,7 +10,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from functools import partial
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from itertools import chain, dropwhile
 
 #: Twice what the most generous mail providers accept. The rest of a longer message is dropped.
@@ -35,8 +35,11 @@ WELL_KNOWN_FIELD = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 HEADER_END = re.compile(rb"\n\r?\n")
-# Not every program quotes "From " in bodies, so a separator must have a time, or nothing but a sender.
-SEPARATOR = re.compile(rb"From (?:[^\n]*\d:\d\d[^\n]*|[^\s]*\s*)\n")
+# Not every program quotes "From " in bodies. So a separator has a sender and a date, or else looks
+# roughly like one and is followed by a header field.
+SEPARATOR = re.compile(
+    rb"From (?:\S+ +\w{3} \w{3} +\d+ \d\d:\d\d|(?:.{0,400}\d:\d\d.{0,40}|\S*\s*)\n" + FIELD.pattern + rb")"
+)
 ENVELOPE = re.compile(rb">?From (?![ \t]*:)[^\n]*\n")
 QUOTED_FROM = re.compile(rb"\n>(>*From )")
 
@@ -47,7 +50,7 @@ def unpacked(stream: BufferedReader) -> BufferedReader:
 
 def unwrapped(raw: bytes) -> bytes:
     """A single message without what an editor or a delivery agent put before it."""
-    raw = raw.removeprefix(BOM_UTF8).lstrip()
+    raw = _with_line_feeds(raw.removeprefix(BOM_UTF8).lstrip())
     envelope = ENVELOPE.match(raw)
     return raw[envelope.end() :] if envelope else raw
 
@@ -63,15 +66,22 @@ def split(stream: BufferedReader) -> tuple[bool, Iterator[bytes]]:
     first = next(dropwhile(bytes.isspace, (line.removeprefix(BOM_UTF8) for line in lines)), b"")
     if not first:
         return True, iter(())
+    if (mended := _with_line_feeds(first)) != first:
+        return split(BufferedReader(BytesIO(mended)))
     if ENVELOPE.match(first):
         return True, _mbox(lines)
     return False, iter([unwrapped(first + stream.read(MAX_MESSAGE_BYTES))])
 
 
+def _with_line_feeds(raw: bytes) -> bytes:
+    """Old Mac programs end their lines with a bare CR."""
+    return raw if b"\n" in raw else raw.replace(b"\r", b"\n")
+
+
 def _mbox(lines: Iterable[bytes]) -> Iterator[bytes]:
     message, held = bytearray(), b""
     for line in chain(lines, [b""]):
-        if held.startswith(b"From ") and SEPARATOR.match(held) and FIELD.match(line):
+        if held.startswith(b"From ") and SEPARATOR.match(held + line):
             yield _unquoted(message)
             message.clear()
         elif len(message) < MAX_MESSAGE_BYTES:

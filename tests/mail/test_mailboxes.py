@@ -61,6 +61,11 @@ def test_an_mbox_gives_back_its_messages_byte_for_byte(tmp_path, pack, newline):
     assert raws(tmp_path / "box") == [raw.replace(b"\n", newline) for raw in messages]
 
 
+@pytest.mark.parametrize(("name", "content"), [("a.eml", mail("one")), ("box", mbox(mail("one")))])
+def test_lines_may_end_in_a_bare_cr(tmp_path, name, content):
+    assert raws(write(tmp_path, {name: content.replace(b"\n", b"\r")})) == [mail("one")]
+
+
 LINES = st.sampled_from(["", "From here on", ">From there", SEPARATOR.decode().strip(), "To: bob", "text"])
 
 
@@ -82,6 +87,11 @@ def test_real_mail_is_the_same_from_an_mbox_as_from_its_own_file(tmp_path, corpu
     for original, copy in zip(originals, raws(tmp_path / "box"), strict=True):
         assert digest(copy) == digest(original)
         assert pickle.dumps(features(parse(copy))) == pickle.dumps(features(parse(original)))
+
+
+def test_a_broken_message_in_an_mbox_does_not_join_the_one_before(tmp_path):
+    write(tmp_path, {"box": mbox(mail("one"), b"no header\n", mail("two"))})
+    assert raws(tmp_path) == [mail("one"), b"no header\n", mail("two")]
 
 
 def test_an_unquoted_from_in_a_body_does_not_start_a_message(tmp_path):
