@@ -6,7 +6,7 @@ running text from them.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
@@ -27,18 +27,18 @@ PLACES = {
 SIZES = (200, 5000)
 
 
-def padding(corpora: Path, lessons: int = 4000, spams: int = 300) -> Iterator[Figure]:
-    pool, unseen = split(letters(corpora, "spamassassin"), lessons)
+def padding(corpora: Path, spams: int = 300, peers: Iterable[str] = tuple(PEERS)) -> Iterator[Figure]:
+    pool, unseen = split(letters(corpora, "spamassassin"), 4000)
     ham = [letter.raw for letter in only(Label.HAM, unseen)]
     spam = [letter.raw for letter in only(Label.SPAM, unseen)[:spams]]
     cases = {"none": spam} | dict(padded(spam, pool))
     mail, model = ham + [raw for case in cases.values() for raw in case], taught(pool)
     ours = _missed([model.judge(model.prepare(raw)).score for raw in mail], len(ham), len(cases))
-    peers = {name: _missed(peer_scores(name, pool, mail), len(ham), len(cases)) for name in PEERS}
+    theirs = {name: _missed(peer_scores(name, pool, mail), len(ham), len(cases)) for name in peers}
     for at, case in enumerate(cases):
-        beside = ", ".join(f"{name} {missed[at]:.1%}" for name, missed in peers.items())
-        best = min(missed[at] for missed in peers.values())
-        yield Figure(f"{case} ({beside})", ours[at], at_most=None if case == "none" else best / 2)
+        beside = "".join(f", {name} {missed[at]:.1%}" for name, missed in theirs.items())
+        half = min(missed[at] for missed in theirs.values()) / 2 if theirs and case != "none" else None
+        yield Figure(case + beside, ours[at], at_most=half)
 
 
 def _missed(scores: Sequence[float], hams: int, cases: int) -> list[float]:

@@ -47,7 +47,7 @@ class Explanation(msgspec.Struct, frozen=True):
     epilog="""\b
 Examples:
   spamd explain message.eml
-  doveadm fetch -u alice text mailbox Junk uid 7 | tail -n +2 | spamd explain --json -
+  spamd explain --json --limit 20 - < message.eml
 """
 )
 @click.argument("message", type=click.Path(allow_dash=True, readable=False))

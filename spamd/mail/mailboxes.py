@@ -116,7 +116,9 @@ def _folder(folder: Path, label: Label | None, seen: set[Path]) -> Iterator[Mess
         return
     for entry in entries:
         if misfit := _misfit(_levels(entry), label):
-            yield Skipped(str(entry), f"a folder of {misfit} mail; name it by itself to learn it as {label}")
+            yield Skipped(
+                str(entry), f"a folder of {misfit} mail, not taken for {label} unless named by itself"
+            )
         elif entry.is_dir():
             yield from _folder(entry, label, seen)
         elif entry.is_file():

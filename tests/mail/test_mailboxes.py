@@ -150,7 +150,7 @@ def test_a_maildir_is_read_with_its_subfolders_but_not_its_housekeeping(tmp_path
 def test_junk_inside_a_mailbox_of_ham_is_not_learned_unless_named(tmp_path, name):
     write(tmp_path, {"cur/1.host": mail("ham"), name: mail("junk")})
     assert raws(tmp_path, Label.HAM) == [mail("ham")]
-    assert "name it by itself" in reasons(tmp_path, Label.HAM)[0]
+    assert "not taken for ham" in reasons(tmp_path, Label.HAM)[0]
     assert len(raws(tmp_path)) == 2
     assert raws(tmp_path / name.split("/")[0], Label.HAM) == [mail("junk")]
 
