@@ -80,6 +80,7 @@ class Sources:
         names = [*map(str, self.indexes), *self.ham, *self.spam, *(p for box in self.mailboxes for p in box)]
         names = names if len(names) < 5 else [f"{len(names):,} paths"]
         about += f" from {', '.join(names + ['the ledger'] * self.ledger)}. Seed {self.seed}."
+        about += " The ledger keeps excerpts, which handicaps crm114 and SpamAssassin." * self.ledger
         return Lab(items, settings, progress), printable(about)
 
     def _items(self, settings: Settings, skipped: Counter[str]) -> Iterator["Item"]:

@@ -27,6 +27,12 @@ from spamd.model.scorer import MIN_LESSONS
 #: Of each class. Half of it is the least that the daemon's model gives verdicts on.
 MIN_MESSAGES = 2 * MIN_LESSONS
 ADDRESS = re.compile(r"\w[\w.+-]{0,63}@[\w.-]{1,100}", re.ASCII)
+#: An excerpt has no date, and SpamAssassin would count that against every message.
+PLAIN = {
+    "date": "Thu, 1 Jan 2015 12:00:00 +0000",
+    "content-type": "text/plain; charset=utf-8",
+    "content-transfer-encoding": "8bit",
+}
 
 
 class UnsuitableError(SpamdError):
@@ -84,12 +90,12 @@ def collect(items: Iterable[Item], limit: int, seed: int) -> tuple[list[Item], i
         elif (place := dice.randrange(len(seen))) < limit:
             kept[place] = len(seen), item
     corpus = [item for _, item in sorted(kept)]
-    _check(Counter(item.label for item in corpus))
+    _check(Counter(item.label for item in corpus), "within --limit" if len(seen) > limit else "copies aside")
     return corpus, len(seen)
 
 
-def _check(counts: Counter[Label]) -> None:
-    has = f"{counts[Label.SPAM]} spam and {counts[Label.HAM]} ham, copies aside"
+def _check(counts: Counter[Label], how: str) -> None:
+    has = f"{counts[Label.SPAM]} spam and {counts[Label.HAM]} ham, {how}"
     if not counts:
         raise UnsuitableError("there is no mail to experiment on")
     if len(counts) == 1:
@@ -121,6 +127,5 @@ def _first_time(fields: Iterable[object]) -> float | None:
 
 def _compose(mail: Mail) -> bytes:
     """An excerpt as a plain message, for the classifiers that read raw bytes."""
-    fields = mail.fields | {"content-type": "text/plain; charset=utf-8", "content-transfer-encoding": "8bit"}
-    header = [f"{name.title()}: {value}" for name, value in fields.items()]
+    header = [f"{name.title()}: {value}" for name, value in (mail.fields | PLAIN).items()]
     return "\n".join([*header, "", mail.text, *mail.links, ""]).encode(errors="replace")

@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from spamd.lab.experiments import Result
 from spamd.lab.tables import AREA, LOST, MISSED, Row, Table
@@ -116,13 +116,8 @@ def drift(figure: Figure, result: Result) -> None:
     )
     for part, (series, rows, title) in zip(figure.subfigures(2, squeeze=False).flat, views, strict=True):
         for axes, column, label in zip(part.subplots(1, 2), (LOST, MISSED), CLASSES, strict=True):
-            _lines(
-                axes,
-                Table("", [row for row in rows if row[label] >= MIN_WEEK] or rows),
-                series,
-                "week",
-                column,
-            )
+            enough = [row for row in rows if row[label] >= MIN_WEEK] or rows
+            _lines(axes, Table("", enough), series, "week", column, step=1)
             axes.set(title=f"{column}, {title}", ylim=(0, None))
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         _legend(part, axes)
@@ -166,10 +161,13 @@ def histograms(figure: Figure, result: Result) -> None:
     _legend(figure, axes)
 
 
-def _lines(axes: Axes, table: Table, series: str, x: str, y: str) -> None:
+def _lines(axes: Axes, table: Table, series: str, x: str, y: str, step: float = np.inf) -> None:
+    """A line breaks where x jumps by more than `step`."""
     for name in table.distinct(series):
         rows = table.where(**{series: name})
-        axes.plot([row[x] for row in rows], _means(rows, y), marker="o", **_line(name))
+        points = np.column_stack([[row[x] for row in rows], _means(rows, y)])
+        gaps = np.flatnonzero(np.diff(points[:, 0]) > step) + 1
+        axes.plot(*np.insert(points, gaps, np.nan, axis=0).T, marker="o", **_line(name))
     axes.set(title=y, xlabel=x)
 
 
@@ -178,7 +176,14 @@ def _means(rows: list[Row], column: str) -> Any:
 
 
 def _line(name: str) -> dict[str, Any]:
-    return {"label": name, "color": LINES[name][0], "linestyle": LINES[name][1], "linewidth": 1.4}
+    colour, style = LINES[name]
+    return {
+        "label": name,
+        "color": colour,
+        "linestyle": style,
+        "linewidth": 1.4,
+        "zorder": 2 + (name == "blend"),
+    }
 
 
 def _logarithmic(axes: Axes, heights: Sequence[float]) -> None:
@@ -186,6 +191,7 @@ def _logarithmic(axes: Axes, heights: Sequence[float]) -> None:
     shown = [height for height in heights if height > 0] or [1]
     axes.set(ylim=(min(shown) / 1.5, max(shown) * 1.5))
     axes.set(xscale="log", yscale="log")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axis.set_minor_formatter(NullFormatter())

@@ -8,10 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from string import punctuation
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.feature_selection import RFE
+from sklearn.linear_model import LogisticRegression
 
 from spamd.lab.batch import Lesson
 from spamd.labels import Label
@@ -71,10 +74,10 @@ def select(lessons: Sequence[Lesson]) -> Columns:
     names = list(dict.fromkeys([*SPAMBASE, *frequent]))
     values = tabulate(names, [one for one, _ in lessons])
     columns = Columns.fit(names, values)
-    support = _support(columns.bins(values), np.array([label is Label.SPAM for _, label in lessons]))
-    kept = forward(support[: len(SPAMBASE)])
+    bins, is_spam = columns.bins(values), np.array([label is Label.SPAM for _, label in lessons])
+    kept = forward(_support(bins[:, : len(SPAMBASE)], is_spam))
     offered = sorted({*kept, *map(names.index, frequent)}) or [0]
-    chosen = [offered[row] for row in backward(support[offered], FEATURES)]
+    chosen = list(compress(offered, backward(bins[:, offered], is_spam)))
     return Columns([names[column] for column in chosen], columns.edges[chosen])
 
 
@@ -117,13 +120,12 @@ def forward(support: NDArray[np.float32]) -> list[int]:
     return kept
 
 
-def backward(support: NDArray[np.float32], count: int) -> list[int]:
-    """Drop the least useful row until `count` are left."""
-    kept = list(range(len(support)))
-    while len(kept) > count:
-        rows = support[kept]
-        del kept[int(_losses(rows.sum(axis=0) - rows).argmin())]
-    return kept
+def backward(bins: NDArray[np.int64], is_spam: NDArray[np.bool_]) -> list[bool]:
+    """Which columns are left when those that logistic regression weighs least are dropped in turn."""
+    if bins.shape[1] <= FEATURES:
+        return [True] * bins.shape[1]
+    eliminate = RFE(LogisticRegression(max_iter=1000), n_features_to_select=FEATURES, step=10)
+    return list(eliminate.fit(bins / (BINS - 1), is_spam).support_)
 
 
 def arff(lessons: Sequence[Lesson]) -> Iterator[str]:

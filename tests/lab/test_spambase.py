@@ -66,14 +66,13 @@ def test_only_the_perceptron_learns_exclusive_or():
     assert verdicts["spambase-mlp"] == [True, True, False, False] != verdicts["spambase-logistic"]
 
 
-def test_selection_keeps_what_helps_and_drops_what_misleads():
+def test_forward_selection_takes_only_what_helps():
     # By feature and lesson: the first and last are right about half each, and the second is wrong about all.
     support = np.array([[1, 1, 0, 0], [-1, -1, -1, -1], [0, 0, 0, 0], [0, 0, 1, 0.5]], np.float32)
     assert features.forward(support) == [0, 3]
-    assert features.backward(support, 2) == [0, 3]
 
 
-def test_selection_finds_a_telling_word_among_many():
+def test_backward_elimination_keeps_a_telling_word_among_many():
     dice = np.random.default_rng(0)
     noise = [{f"w{n}": 1.0 for n in range(90) if dice.random() < 0.3} for _ in range(200)]
     lessons = [

@@ -47,7 +47,13 @@ def noise(lab: Lab, plan: Plan) -> Result:
         (m, percent): [Trial(m, one) for one in noisy[percent]] for m in plan.models for percent in noisy
     }
     rows = [
-        {"model": model, "noise %": percent, **rates(runs), **_cycles(runs)}
+        {
+            "model": model,
+            "noise %": percent,
+            "wrong labels": len(noisy[percent][0].flipped),
+            **rates(runs),
+            **_cycles(runs),
+        }
         for (model, percent), runs in lab.run("noise", trials).items()
     ]
     method = (
@@ -121,8 +127,8 @@ def _mailboxes(lab: Lab) -> dict[str, splits.Mask]:
         boxes[OTHERS] = rest
     if len(boxes) < 2:
         raise UnsuitableError(
-            f"this mail is too small to split by mailbox: two need {MIN_MESSAGES} spam and {MIN_MESSAGES} ham "
-            "each; name them with --mailbox SPAM HAM"
+            f"this mail is too small to split by mailbox: two need {MIN_MESSAGES} of each class. "
+            "Name them with --mailbox SPAM HAM"
         )
     return boxes
 
