@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import chain, islice, repeat, zip_longest
 
 import click
@@ -12,8 +13,9 @@ from spamd.cli.terminal import printable
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label, Source
-from spamd.learning import trainer
+from spamd.learning.alongside import learning_alongside
 from spamd.learning.readiness import shortfall
+from spamd.learning.trainer import daemon_is_running
 from spamd.mail import mailboxes
 from spamd.mail.identity import digest
 from spamd.mail.mailboxes import Message, Skipped
@@ -85,15 +87,13 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
     with Database.open(settings) as database:
         click.echo(f"Learning into {printable(database.name)}")
         ledger, report = Ledger(database), _Report()
-        try:
-            _teach(ledger, _votes(progress(mail, "Reading"), settings, report), report)
-        finally:  # What was taught before a failure stays taught.
-            click.echo("\n".join(map(printable, report.lines())))
-        if report.all_skipped():
-            raise SpamdError("found no mail to learn")
-        if not trainer.daemon_is_running(settings):
-            ledger.expire()
-            trainer.refresh(ledger, progress)
+        with nullcontext() if daemon_is_running(settings) else learning_alongside(ledger, progress):
+            try:
+                _teach(ledger, _votes(progress(mail, "Reading"), settings, report), report)
+            finally:  # What was taught before a failure stays taught.
+                click.echo("\n".join(map(printable, report.lines())))
+            if report.all_skipped():
+                raise SpamdError("found no mail to learn")
         counts = ledger.counts()
     click.echo(f"The ledger holds {counts[Label.SPAM]} spam and {counts[Label.HAM]} ham.")
     if missing := shortfall(counts):

@@ -76,7 +76,7 @@ def _filters(command: F) -> F:
 @_filters
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array, with every vote.")
 @click.pass_context
-def lessons(context: click.Context, as_json: bool, **filters: Any) -> None:
+def lessons(context: click.Context, /, as_json: bool, **filters: Any) -> None:
     """List what it was taught, oldest first. SCORE is what a message scored before it was learned."""
     if context.invoked_subcommand:
         if as_json or any(value is not None for value in filters.values()):
@@ -93,7 +93,7 @@ def lessons(context: click.Context, as_json: bool, **filters: Any) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
 @click.option("--dry-run", is_flag=True, help="Only show what would be forgotten.")
 @click.pass_obj
-def forget(settings: Settings, messages: Sequence[str], yes: bool, dry_run: bool, **filters: Any) -> None:
+def forget(settings: Settings, /, messages: Sequence[str], yes: bool, dry_run: bool, **filters: Any) -> None:
     """Erase lessons, and rebuild the model without them. It shows them and asks first.
 
     Name messages by their id or their file, or choose by user or time. A lesson that others taught too stays,

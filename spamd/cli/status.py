@@ -96,15 +96,16 @@ def _missing(now: Status, database: Database) -> Iterator[str]:
     if not (now.accounts or database.settings.imap.accounts) and now.policy is not Policy.NONE:
         yield "No mailbox is watched, so users' moves teach nothing: add [[imap.accounts]] to the config."
     if failing := sum(account.state is State.FAILING for account in now.accounts):
-        yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` says how to fix that."
+        yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` gives the fix."
     if held := sum(account.held_back for account in now.accounts):
-        yield f"{held} moves were over `feedback.daily_limit`. If they are right, teach them with `spamd learn`."
+        yield f"{held} moves were over `feedback.daily_limit`. If right, teach them with `spamd learn`."
     if unscored := now.last_week.verdicts[Category.UNSCORED]:
         yield f"{unscored} messages passed unscored this week: the log's `failure` events say why."
 
 
 def _page(now: Status, accounts_shown: int | None) -> Iterator[str]:
     week = now.last_week
+    reports, rescues = week.corrections[Label.SPAM], week.corrections[Label.HAM]
     yield _line("Model", "ready" if now.ready else "not ready: mail passes as untrained")
     yield _line("Filter", "running" if now.running else "not running")
     yield _line("Database", now.database)
@@ -118,7 +119,7 @@ def _page(now: Status, accounts_shown: int | None) -> Iterator[str]:
     yield ""
     yield "Last 7 days"
     yield _line("  verdicts", _listed(week.verdicts) or "none")
-    yield _line("  by users", "{spam:,} reported as spam, {ham:,} rescued".format_map(week.corrections))
+    yield _line("  by users", f"{reports:,} reported as spam, {rescues:,} rescued")
     if now.accounts:
         yield ""
         yield from _accounts(now.accounts, accounts_shown)

@@ -1,12 +1,13 @@
 """A model, and its place in the ledger."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from spamd import metrics
 from spamd.mail.features import features
 from spamd.model.learner import Learner
 from spamd.store import correspondents, models
-from spamd.store.errors import DamagedError
+from spamd.store.errors import DamagedError, StoreError
 from spamd.store.ledger import Head, Ledger, seed
 from spamd.store.models import Mark
 
@@ -40,6 +41,14 @@ class Pupil:
         pupil.saved_mark = mark
         return pupil
 
+    @classmethod
+    def exact(cls, ledger: Ledger) -> Self:
+        """One that will be exactly what the ledger teaches, once it has caught up."""
+        with ledger.database.read():
+            mark = models.mark(ledger.database)
+            is_exact = mark and mark.revision == ledger.head().revision
+            return (is_exact and cls.saved(ledger)) or cls.beginner(ledger)
+
     def belongs_to(self, head: Head) -> bool:
         """False once the ledger has been replaced, by a restore or by an older copy of itself."""
         revision, position = self.mark
@@ -65,6 +74,15 @@ class Pupil:
                 self._scores[lesson.digest] = float(prior.value)
         self.caught_up = len(lessons) < STEP
         return len(lessons)
+
+    def catch_up(self) -> Iterator[None]:
+        """Yields once a lesson."""
+        self.caught_up = False
+        while not self.caught_up:
+            learned = self.study()
+            if not (learned or self.caught_up):
+                raise StoreError(f"{self.ledger.database.name} was replaced while it was read: try again")
+            yield from [None] * learned
 
     def record_scores(self) -> None:
         self.ledger.record_scores(self._scores)

@@ -7,7 +7,7 @@ database fails, the last one published stays in use, and the trainer tries again
 import fcntl
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from threading import Event
 
@@ -62,21 +62,17 @@ class Trainer:
         self._published: object = None
         self._rebuild_began = self._saved_at = time.monotonic()
         self._publishing, self._rebuilding, self._saving = _Timer(), _Timer(), _Timer()
-        self._chores, self._expiry = _Timer(), _Timer()
+        self._expiry = _Timer()
 
     def step(self) -> bool:
         """Do a moment's work, and say whether more is waiting."""
         try:
             self._plan(self.ledger.head())
             self._study()
-        except StoreError:
-            self._chores.wait(0)
+        except Exception as error:
+            if not isinstance(error, StoreError):  # It may have struck in the middle of a lesson.
+                self.live = self.successor = None
             raise
-        except Exception:  # It may have struck in the middle of a lesson.
-            self.live = self.successor = None
-            raise
-        if self._chores.is_due():
-            self._do_chores()
         return bool(self.successor or (self.live and not self.live.caught_up))
 
     def _plan(self, head: Head) -> None:
@@ -109,7 +105,6 @@ class Trainer:
                 self._offer(self.live)
                 took = time.monotonic() - self._rebuild_began
                 self._rebuilding.wait(REST * took)
-                self._chores.wait(0)
                 structlog.get_logger().info(
                     "model rebuilt", seconds=round(took, 1), **self.live.mark._asdict()
                 )
@@ -128,7 +123,7 @@ class Trainer:
         if newest := self.ledger.newest(pupil.mark.position):
             metrics.MODEL_UPDATED.set(newest.timestamp())
 
-    def _do_chores(self) -> None:
+    def do_chores(self) -> None:
         """Takes the writers' lock even with nothing to write, so that a locked database is noticed."""
         if pupil := self.live or self.successor:
             pupil.record_scores()
@@ -140,8 +135,7 @@ class Trainer:
             self.live.save()
             self._saved_at = time.monotonic()
             self._saving.wait(REST * (self._saved_at - began))
-        self._chores.wait(CHORES_SECONDS)
-        metrics.STORE_UP.set(1)
+        self.ledger.database.backend.check_room()
 
     def _worth_saving(self, pupil: Pupil) -> bool:
         if not pupil.caught_up or pupil.mark == pupil.saved_mark or not self._saving.is_due():
@@ -155,24 +149,47 @@ class Trainer:
         )
 
 
+class _Alarm:
+    """Shows a failure for as long as it lasts, without flooding the log."""
+
+    def __init__(self) -> None:
+        self.cause, self._repeat = "", _Timer()
+
+    def sound(self, error: Exception) -> None:
+        metrics.STORE_UP.set(0)
+        if repr(error) != self.cause or self._repeat.is_due():
+            metrics.failed("trainer", error)
+            self._repeat.wait(REPEAT_FAILURE_SECONDS)
+        self.cause = repr(error)
+
+    def clear(self) -> None:
+        metrics.STORE_UP.set(1)
+        if self.cause:
+            structlog.get_logger().info("store recovered")
+        self.cause = ""
+
+
 def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None], stop: Event) -> None:
     """The daemon's loop. `publish` must copy what it needs before it returns. Never raises."""
-    trainer, last_failure, complaining = None, "", _Timer()
+    trainer, alarm, chores = None, _Alarm(), _Timer()
     while not stop.is_set():
         try:
             trainer = trainer or Trainer(Ledger(Database.open(settings())), publish)
             trainer.ledger.database.settings = settings()
-            pause, last_failure = 0 if trainer.step() else POLL_SECONDS, ""
+            busy = trainer.step()
+            if chores.is_due():
+                try:
+                    trainer.do_chores()
+                finally:  # Lessons can often be read, and learned, while nothing can be written.
+                    chores.wait(CHORES_SECONDS)
+                alarm.clear()
+            stop.wait(0 if busy else POLL_SECONDS)
         except Exception as error:  # noqa: BLE001
-            metrics.STORE_UP.set(0)
-            if str(error) != last_failure or complaining.is_due():
-                metrics.failed("trainer", error)
-                complaining.wait(REPEAT_FAILURE_SECONDS)
-            pause, last_failure = RETRY_SECONDS, str(error)
-        stop.wait(pause)
+            alarm.sound(error)
+            stop.wait(RETRY_SECONDS)
     if trainer:
         with trainer.ledger.database, suppress(StoreError):  # The next start learns the rest again.
-            if trainer.live and not last_failure:
+            if trainer.live and not alarm.cause:
                 trainer.live.save()
 
 
@@ -180,16 +197,16 @@ def current(database: Database) -> Learner:
     """The model that the ledger teaches. Beside a daemon that has yet to rebuild, the one that it uses."""
     ledger = Ledger(database)
     pupil = Pupil.saved(ledger) if daemon_is_running(database.settings) else None
-    pupil = pupil or _exact(ledger)
-    for _ in _catch_up(pupil):
+    pupil = pupil or Pupil.exact(ledger)
+    for _ in pupil.catch_up():
         pass
     return pupil.learner
 
 
 def refresh(ledger: Ledger, progress: Progress = lambda lessons, *_: lessons) -> None:
     """Make the saved model exactly what the ledger teaches."""
-    pupil = _exact(ledger)
-    for _ in progress(_catch_up(pupil), "Learning", ledger.count_after(pupil.mark.position)):
+    pupil = Pupil.exact(ledger)
+    for _ in progress(pupil.catch_up(), "Learning", ledger.count_after(pupil.mark.position)):
         pass
     pupil.save()
 
@@ -201,17 +218,3 @@ def daemon_is_running(settings: Settings) -> bool:
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
-
-
-def _exact(ledger: Ledger) -> Pupil:
-    with ledger.database.read():
-        saved = models.mark(ledger.database)
-        is_exact = saved and saved.revision == ledger.head().revision
-        return (is_exact and Pupil.saved(ledger)) or Pupil.beginner(ledger)
-
-
-def _catch_up(pupil: Pupil) -> Iterator[None]:
-    while not pupil.caught_up:
-        if not pupil.belongs_to(pupil.ledger.head()):
-            raise StoreError(f"{pupil.ledger.database.name} was replaced while it was being read: try again")
-        yield from [None] * pupil.study()

@@ -83,8 +83,8 @@ def _copy(source: Database, target: Database) -> None:
             writer.execute(delete(table))
         for table in schema.metadata.sorted_tables:
             rows = reader.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE))
-            for some in rows.mappings().partitions():
-                writer.execute(insert(table), some)
+            for some in rows.partitions():
+                writer.execute(insert(table), [row._asdict() for row in some])
         # Running daemons see the new identity, and drop the model that they hold.
         writer.execute(update(schema.head).values(identity=uuid4().hex))
 

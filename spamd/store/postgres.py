@@ -45,6 +45,9 @@ class Postgres:
     def protect(self) -> None:
         """The server does that."""
 
+    def check_room(self) -> None:
+        """The server does that too."""
+
     def begin(self, connection: Connection, write: bool) -> None:
         level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
         lock = f"; SELECT pg_advisory_xact_lock({WRITERS_LOCK})" if write else ""

@@ -28,9 +28,7 @@ class Selection:
 
     def conditions(self) -> Iterator[ColumnElement[bool]]:
         if self.user is not None:
-            # An account is named user@host: the part before the last @ names it on every host.
-            teacher, user = func.lower(votes.c.teacher), func.lower(self.user)
-            yield (teacher == user) | teacher.startswith(f"{self.user.lower()}@", autoescape=True)
+            yield func.lower(votes.c.teacher) == self.user.strip().lower()
         for column, wanted in (("label", self.label), ("source", self.source)):
             if wanted:
                 yield votes.c[column] == wanted

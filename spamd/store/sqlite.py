@@ -6,6 +6,7 @@ no connection crosses a fork, and an idle database is one file, with no `-wal` b
 
 import fcntl
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from spamd.store.errors import DamagedError, StoreError
 
 FILE_NAME = "spamd.db"
 PRIVATE = 0o600
+LEAST_ROOM = 1_000_000
 
 _RESTORE = "bring a backup back with `spamd restore --force FILE`"
 _ACCESS = "check that the file is there, and that this user may write it and its folder"
@@ -60,6 +62,11 @@ class Sqlite:
         with suppress(OSError):
             if self.path.stat().st_mode & 0o077:
                 self.path.chmod(PRIVATE)
+
+    def check_room(self) -> None:
+        """SQLite notices a full disk only when it has something to write."""
+        if shutil.disk_usage(self.path.parent).free < LEAST_ROOM:
+            raise StoreError(f"{self.name}: less than 1 MB is free: {_FIXES[sqlite3.SQLITE_FULL]}")
 
     def begin(self, connection: Connection, write: bool) -> None:
         if write:

@@ -1,5 +1,6 @@
 """The real daemon, and real processes, with a database that fails."""
 
+import ctypes
 import multiprocessing
 import os
 import random
@@ -8,8 +9,10 @@ import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from threading import Event
+
+import pytest
 
 from spamd.config import Settings
 from spamd.learning import trainer
@@ -115,19 +118,25 @@ def corrupt(daemon, file):
     daemon.cli("restore", "--force", daemon.folder / "backup")
 
 
+def obey_file_modes():
+    """Make root's children give up CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH (PR_CAPBSET_DROP)."""
+    for capability in (1, 2):
+        ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)
+
+
 @pytest.fixture
-def service(folder):
-    """A trained daemon that runs as a user of its own, on a small disk."""
+def service(folder, fault):
     daemon = Daemon(folder, CONFIG)
     daemon.data.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=32m,mode=700,uid=65534", "tmpfs", daemon.data]
-    if subprocess.run(mount, check=False).returncode:
-        pytest.skip("needs the right to mount a small disk")
-    try:
-        with daemon.teach_samples():
-            yield daemon
-    finally:
-        subprocess.run(["umount", "--lazy", daemon.data], check=True)
+    with ExitStack() as stack:
+        if fault is full:
+            if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", daemon.data]).returncode:
+                pytest.skip("needs the right to mount a small disk")
+            stack.callback(subprocess.run, ["umount", "--lazy", daemon.data], check=True)
+        stack.callback(daemon.stop)
+        with Database.open(Settings(data=daemon.data)) as database:
+            Ledger(database).teach(mixture(0, 40))
+        yield daemon.start(preexec_fn=obey_file_modes)
 
 
 @pytest.mark.parametrize("fault", [locked, full, unreadable, corrupt])

@@ -20,7 +20,7 @@ OLD, REPORTED, SHARED, SAMPLED = (
     spam(2),
     ham(0, Source.SAMPLE),
 )
-BOBS = vote(samples.spam(2), HAM, Source.SAMPLE, "bob@mail.example")
+BOBS = vote(samples.spam(2), HAM, Source.SAMPLE, "bob")
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_lessons_are_filtered_by_user_label_source_and_time(site):
     assert listed(site) == ids(OLD, REPORTED, SHARED, SAMPLED)
     assert listed(site, "--user", "Alice") == ids(REPORTED, SHARED, SAMPLED)
     assert listed(site, "--user", "bob", "--label", "ham") == ids(SHARED)
-    assert listed(site, "--user", "b%") == listed(site, "--user", "") == []
+    assert listed(site, "--user", "ali") == listed(site, "--user", "") == []
     assert listed(site, "--label", "HAM") == listed(site, "--source", "sample") == ids(SAMPLED)
     assert listed(site, "--until", "1w") == ids(OLD)
     assert listed(site, "--since", f"{datetime.now(UTC) - timedelta(3):%F}", "--label", "spam") == ids(

@@ -21,7 +21,7 @@ on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 @pytest.fixture(autouse=True)
 def _no_rests(monkeypatch):
-    for name in ("REST", "PUBLISH_SECONDS", "CHORES_SECONDS"):
+    for name in ("REST", "PUBLISH_SECONDS"):
         monkeypatch.setattr(trainer, name, 0)
     monkeypatch.setattr(pupil, "STEP", 8)
 
@@ -39,6 +39,7 @@ class Host:
     def settle(self):
         while self.trainer.step():
             pass
+        self.trainer.do_chores()
         return self
 
 
