@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from spamd.config import Settings
 from spamd.config.section import Network
 from spamd.gateways.screening import Envelope, Screen, Verdict
+from spamd.gateways.spool import Spool
 from spamd.metrics import failed
 
 #: Seconds that a client may stay silent, as RFC 5321 asks of an SMTP server.
@@ -37,8 +38,10 @@ class Service:
     def run(self, listener: socket.socket, connection: Callable[[], asyncio.BaseProtocol]) -> None:
         asyncio.run(self._serve(listener, connection))
 
-    async def verdict(self, raw: bytes, envelope: Envelope) -> Verdict:
-        return await asyncio.get_running_loop().run_in_executor(None, self.screen, raw, envelope)
+    async def verdict(self, spool: Spool, envelope: Envelope) -> Verdict:
+        return await asyncio.get_running_loop().run_in_executor(
+            None, lambda: self.screen(spool.abridged(), envelope)
+        )
 
     def admits(self, writer: asyncio.StreamWriter, networks: Iterable[Network]) -> bool:
         """A unix socket is guarded by its permissions, and a port by the client's address."""

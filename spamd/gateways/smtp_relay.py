@@ -110,7 +110,8 @@ class Relay:
     async def _screened(self, spool: Spool, transaction: Transaction) -> Iterable[bytes] | None:
         """Return the message as it is to go on, or None if it is rejected."""
         origin = {name: value for name, value in transaction.origin.items() if value.upper() not in _UNKNOWN}
-        if origin.get("SOURCE", "").upper() == "LOCAL" and _says_no_client(transaction.origin):
+        # Postfix's sendmail command. SOURCE alone would not do: a site may call any client local.
+        if origin.get("SOURCE", "").upper() == "LOCAL" and "ADDR" not in origin:
             return spool.blocks()
         envelope = Envelope(
             self._service.name,
@@ -119,7 +120,7 @@ class Relay:
             queue_id=_printable(origin.get("IDENT", "")) or None,
             may_reject=self._service.settings().smtp.before_queue,
         )
-        verdict = await self._service.verdict(spool.abridged(), envelope)
+        verdict = await self._service.verdict(spool, envelope)
         return None if verdict.action is Action.REJECT else spool.stamped(verdict)
 
     async def _send(self, blocks: Iterable[bytes], hop: Hop, count: int) -> list[Reply]:
@@ -151,11 +152,6 @@ class Relay:
                 return _temporary(error)
         results.update(zip(owed, await self._send(blocks, hop, len(owed)), strict=True))
         return self._retries.one_reply(message, sender, results)
-
-
-def _says_no_client(origin: Mapping[str, str]) -> bool:
-    """Postfix says so of mail from its sendmail command. SOURCE alone is only about rewriting headers."""
-    return origin.get("ADDR", "").upper() == "[UNAVAILABLE]"
 
 
 def _temporary(error: HopError) -> Reply:

@@ -73,10 +73,10 @@ class Gateway:
 
     async def _reply(self, request: Request, spool: Spool) -> Iterable[bytes]:
         if request.command == "TELL":
-            done = await asyncio.to_thread(self.teller.tell, request.headers, spool.abridged())
+            done = await asyncio.to_thread(lambda: self.teller.tell(request.headers, spool.abridged()))
             return [OK + f"{done}\r\n".encode()]
         envelope = Envelope(self.service.name, explain=request.command.startswith("REPORT"))
-        verdict = await self.service.verdict(spool.abridged(), envelope)
+        verdict = await self.service.verdict(spool, envelope)
         return reply(request.command, request.version, verdict, spool)
 
 

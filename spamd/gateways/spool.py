@@ -4,12 +4,13 @@ A large message lies in a nameless temporary file, so memory holds only its head
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import Self
 
 from spamd.errors import SpamdError
 from spamd.gateways.screening import Action, Verdict
-from spamd.mail.abridge import Abridger
+from spamd.mail.abridge import HEADER, Abridger, abridge_header
 from spamd.mail.headers import split, stamp
 
 MAX_SIZE = 1024**3
@@ -25,7 +26,6 @@ def check_size(size: int) -> None:
 class Spool:
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115  # Closed by __exit__.
-        self._abridger = Abridger()
         self.size = 0
 
     def __enter__(self) -> Self:
@@ -38,10 +38,16 @@ class Spool:
         self.size += len(chunk)
         check_size(self.size)
         self._file.write(chunk)
-        self._abridger.feed(chunk)
 
     def abridged(self) -> bytes:
-        return self._abridger.result()
+        """Return what there is to score, cut just as the milter cuts it."""
+        if self.size <= HEADER:
+            return next(self.blocks())
+        blocks, body = self.blocks(), Abridger()
+        head, start = split(next(blocks))
+        for block in chain([start], blocks):
+            body.feed(block)
+        return abridge_header(head) + b"\n" + body.result()
 
     def blocks(self) -> Iterator[bytes]:
         """Yield the message in blocks of whole lines, of which the first holds all of the header."""

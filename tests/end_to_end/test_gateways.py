@@ -35,8 +35,10 @@ class Site:
         return self.hop.messages()[-1]
 
     def by_spamc(self, raw):
-        command = [need("spamc"), "-F", os.devnull, "-x", "-s9000000", "-d127.0.0.1", f"-p{self.spamc}"]
-        return subprocess.run(command, input=raw, capture_output=True, check=True).stdout
+        command = [need("spamc"), "-F", os.devnull, "-x", "-s", "9000000", "-d", "127.0.0.1"]
+        return subprocess.run(
+            [*command, "-p", str(self.spamc)], input=raw, capture_output=True, check=True
+        ).stdout
 
 
 @pytest.fixture

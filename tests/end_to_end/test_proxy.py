@@ -4,6 +4,7 @@ import contextlib
 import re
 import signal
 import smtplib
+import subprocess
 
 import pytest
 
@@ -15,7 +16,6 @@ from tests.servers.postfix import Postfix
 from tests.servers.process import free_port, wait_until
 from tests.servers.valve import MARK, Valve
 
-RETRY_AT_ONCE = "queue_run_delay = 1s\nminimal_backoff_time = 1s\nmaximal_backoff_time = 1s\n"
 AWKWARD = b".\r\n..\r\n.dot\r\n" + b"\xc3\xa9" * 3000 + b"\r\nend\r\n"
 
 
@@ -36,7 +36,7 @@ def filtered_postfix(make, folder, way, config="", main=""):
     master += shipped("proxy/return.master.cf", {})
     for old, new in {"10024": daemon.smtp_port, "10025": back, "helo_timeout=10s": "helo_timeout=3s"}.items():
         master = master.replace(old, str(new))
-    with daemon, Postfix(folder, main=RETRY_AT_ONCE + main, master=master) as postfix:
+    with daemon, Postfix(folder, main=main, master=master) as postfix:
         wait_until(lambda: "daemon started" in postfix.log, "all of its ports")
         postfix.port = port
         yield postfix, daemon
@@ -112,15 +112,23 @@ def test_before_the_queue_spam_can_be_rejected_and_an_outage_is_temporary(traine
 
 def test_after_the_queue_mail_goes_round_a_filter_that_is_frozen_or_down(trained, folder):
     with filtered_postfix(trained, folder, "after-queue") as (postfix, daemon):
-        (worker,) = daemon.children("worker")
         daemon.reload("[daemon]\ndeadline = 0.5")
-        worker.suspend()
+        daemon.process.send_signal(signal.SIGSTOP)  # Or it would replace what we freeze.
+        daemon.children("worker")[0].suspend()
         assert verdict(postfix.relay(samples.ham(100))) == "unscored"
-        daemon.reload("[daemon]\ndeadline = 60")
         daemon.children("smtp")[0].suspend()
         assert verdict_headers(postfix.relay(samples.ham(101))) == []
         daemon.stop(signal.SIGKILL)
         assert verdict_headers(postfix.relay(samples.ham(102))) == []
+
+
+def retry_until_empty(postfix):
+    def is_empty():
+        if any(path.is_file() for path in postfix.spool.glob("deferred/*/*")):
+            subprocess.run(["postqueue", "-f"], env=postfix.environment, check=True)
+        return not postfix.queued()
+
+    wait_until(is_empty, "an empty queue")
 
 
 @contextlib.contextmanager
@@ -133,7 +141,7 @@ def chain(make, folder, stop_at=None):
         if stop_at == "in":
             valve.target_port, port = port, valve.port
         main = shipped("proxy/lmtp.main.cf", {":24\n": f":{dovecot.lmtp_port}\n", ":10024": f":{port}"})
-        with daemon, Postfix(folder, main=RETRY_AT_ONCE + main) as postfix:
+        with daemon, Postfix(folder, main=main) as postfix:
             yield postfix, daemon, dovecot, valve
 
 
@@ -162,7 +170,7 @@ def test_killing_any_party_in_mid_message_loses_and_doubles_nothing(stop_at, par
             server = postfix if party == "postfix" else dovecot
             server.stop()
             server.start()
-        postfix.delivered(0)
+        retry_until_empty(postfix)
         for user in ("alice", "bob"):
             (message,) = dovecot.messages(user)
             assert message.endswith(b"the end\r\n")
@@ -175,9 +183,9 @@ def test_an_smtp_client_before_dovecot_settles_recipients_whose_results_differ(t
             users.write("full:{PLAIN}x::::::userdb_quota_rule=*:bytes=100\n")
         daemon = proxy(trained, folder, f"lmtp://127.0.0.1:{dovecot.lmtp_port}")
         transport = f"smtp:[127.0.0.1]:{daemon.smtp_port}"
-        with daemon, Postfix(folder, transport=transport, main=RETRY_AT_ONCE) as postfix:
+        with daemon, Postfix(folder, transport=transport) as postfix:
             postfix.send(samples.ham(100), to=[RECIPIENT, "full@example.org"], sender="")
-            postfix.delivered(0)
+            retry_until_empty(postfix)
             wait_until(lambda: re.search("to=<alice@.*status=sent", postfix.log))
             wait_until(lambda: re.search("to=<full@.*status=bounced.*Quota exceeded", postfix.log))
         assert len(dovecot.messages("alice")) == 1
