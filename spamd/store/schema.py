@@ -70,7 +70,7 @@ lessons = Table(
     Column("known_sender", Boolean, nullable=False),
     Column("score", Double),
     Index("lessons_in_order", "position", unique=True),
-    Index("lessons_by_label", "label"),
+    Index("lessons_by_label", "label", "source"),
 )
 
 # Apart from the lessons, so that counting, filtering and relabelling never touch the bulk.
