@@ -14,10 +14,11 @@ import structlog
 
 from spamd.config import Settings
 from spamd.imap.accounts import Account
-from spamd.imap.folders import REPORTS, Role
+from spamd.imap.folders import REPORTS, SPAM_SIDE, Role
 from spamd.imap.records import Copy, Mark, Memory, Summary
-from spamd.imap.scan import Letter, Scan, survey
-from spamd.imap.session import Session
+from spamd.imap.scan import Scan, survey
+from spamd.imap.sent import Letter, first_and_last
+from spamd.imap.session import ImapError, Session
 from spamd.imap.teaching import Judge, Teaching, moment
 from spamd.labels import Label
 from spamd.learning import policy
@@ -76,6 +77,9 @@ class Mailbox:
             revision = self._commit(revision, changes | memory.summary.row(), teaching, scan.letters)
         self._summary, self._revision = memory.summary, revision
         self._review_at = time.monotonic() + _REVIEW_SECONDS
+        for name in scan.closed & marks.keys():
+            if marks[name].role in SPAM_SIDE or name.upper() == "INBOX":
+                raise ImapError(f"the server will not open the folder {name!r}: see its log")
         return bool(changes)
 
     def wait(self, session: Session, seconds: float, cancel: Event) -> None:
@@ -115,8 +119,8 @@ class Mailbox:
         ledger = Ledger(database)
         with database.write():
             revision = watching.save(database, key, self.site.holder, revision, changes, held_back)
-            for letter in letters:
-                correspondents.add(database, letter.recipients, moment(letter.sent))
+            for sent, recipients in first_and_last(letters).items():
+                correspondents.add(database, recipients, moment(sent))
             for digest in teaching.withdrawals:
                 ledger.withdraw(digest, key.name)
             # The order of digests mixes the labels. A long run of one would pull an online model its way.

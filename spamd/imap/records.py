@@ -16,7 +16,7 @@ from spamd.imap.replies import Flag, Status
 from spamd.labels import Category, Label
 
 DAY = 24 * 3600
-#: Records of each kind: mail that was taught as spam, other mail in Junk, and kept mail.
+#: Records of each kind: mail that corrected our verdict, other mail in Junk, and other kept mail.
 MOST_RECORDS = 2000
 MOST_COPIES = 20
 #: Mail that is in no watched folder is remembered this long, as it may come back from Trash.
@@ -125,7 +125,7 @@ class Memory(NamedTuple):
             if not record.copies and record.moved < now - GONE_DAYS * DAY:
                 yield key
                 continue
-            reported = record.vote is Label.SPAM
+            reported = record.vote is (Label.HAM if record.verdict is Category.SPAM else Label.SPAM)
             kind = kinds[reported, reported or record.standing is Standing.KEPT]
             kind.append((bool(record.copies), record.moved, record.received, key))
         for kind in kinds.values():

@@ -5,9 +5,6 @@ end, and reads on until they hold still. It decides nothing.
 """
 
 from collections.abc import Iterator, Mapping
-from email.parser import BytesHeaderParser
-from email.utils import getaddresses
-from typing import NamedTuple
 
 from spamd.config.imap import Feedback, Policy
 from spamd.imap.accounts import Account
@@ -15,27 +12,16 @@ from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role, roles_of
 from spamd.imap.moves import Sighting
 from spamd.imap.records import MOST_COPIES, MOST_RECORDS, Copy, Mark, Memory, Record
 from spamd.imap.replies import Flag, Glimpse, Status
+from spamd.imap.sent import Letter, letter
 from spamd.imap.session import Session
-from spamd.mail.features import correspondent
-from spamd.mail.headers import our_verdict, split
+from spamd.mail.headers import our_verdict
 from spamd.mail.identity import delivery, digest
 
 #: The newest messages that are read on first sight: of the Inbox and Sent, and of each other kept folder.
 FIRST_OF_INBOX, FIRST_OF_OTHERS = 500, 100
 _ROUNDS = 4
 _CLOCK_SKEW = 3600
-_MOST_RECIPIENTS = 100
 _READ = SPAM_SIDE | HAM_SIDE | {Role.SENT}
-
-
-class Letter(NamedTuple):
-    """A message in Sent."""
-
-    copy: Copy
-    digest: bytes
-    sent: int
-    senders: set[int]
-    recipients: set[int]
 
 
 def survey(session: Session, account: Account, feedback: Feedback) -> dict[str, Mark]:
@@ -56,6 +42,8 @@ class Scan:
         self.letters: list[Letter] = []
         #: Messages that came into Junk in such numbers that they were not even read.
         self.overflow = 0
+        #: Folders that the server lists but will not open.
+        self.closed: set[str] = set()
         self._session, self._memory, self._now = session, memory, now
         self._marks, self._looked = memory.summary.marks, memory.summary.looked
         self._held_before: dict[bytes, set[tuple[str, Role]]] = {}
@@ -121,8 +109,11 @@ class Scan:
         old, opened = self._marks.get(name), mark.status
         if mark.role in _READ:
             opened = self._session.examine(name) or Status()
-            if not opened.validity or opened.validity != mark.status.validity:
-                return bool(opened.validity)
+            if not (opened.validity and mark.status.validity):
+                self.closed.add(name)
+                return False
+            if opened.validity != mark.status.validity:
+                return True
         continues = old and (old.role, old.status.validity) == (mark.role, opened.validity)
         if old and continues:
             self._refresh(name, old.status, opened)
@@ -159,7 +150,7 @@ class Scan:
         for glimpse in self._session.glimpses(newest):
             copy = Copy(name, glimpse.uid, glimpse.flags)
             if role is Role.SENT:
-                self.letters += _letter(copy, glimpse)
+                self.letters += filter(None, [letter(copy, glimpse)])
                 continue
             key = delivery(glimpse.start)
             known = key in self._memory.records
@@ -201,20 +192,3 @@ class Scan:
 
     def _is_recent(self, received: int) -> bool:
         return received >= (self._looked or 0) - _CLOCK_SKEW
-
-
-def _letter(copy: Copy, glimpse: Glimpse) -> list[Letter]:
-    """An automatic reply goes to spammers too, and the user's own address is one that they forge."""
-    header = BytesHeaderParser().parsebytes(split(glimpse.start)[0])
-    if str(header.get("Auto-Submitted", "no")).strip().lower() != "no" or copy.flags & Flag.DELETED:
-        return []
-
-    def addresses(*names: str) -> set[int]:
-        values = [str(value) for name in names for value in header.get_all(name, ())]
-        found = [address for _, address in getaddresses(values) if "@" in address]
-        return set(map(correspondent, found[:_MOST_RECIPIENTS]))
-
-    senders = addresses("From")
-    return [
-        Letter(copy, digest(glimpse.start), glimpse.received, senders, addresses("To", "Cc", "Bcc") - senders)
-    ]

@@ -97,7 +97,8 @@ class Session:
 
     def status(self, name: str) -> Status | None:
         self._command("STATUS", replies.quoted(name), self._status_items)
-        return dict(replies.statuses(self._imap.untagged_responses.get("STATUS", ()))).get(name)
+        said = replies.statuses(self._imap.untagged_responses.get("STATUS", ()))
+        return next((status for _, status in said), None)
 
     def examine(self, name: str) -> Status | None:
         """Open a folder for the calls below. None means that it is gone, or closed to us."""

@@ -13,7 +13,7 @@ from spamd.imap import moves
 from spamd.imap.folders import Role
 from spamd.imap.records import DAY, Copy, Memory, Record, Standing
 from spamd.imap.replies import Flag
-from spamd.imap.scan import Letter
+from spamd.imap.sent import Letter
 from spamd.labels import Category, Label, Source
 from spamd.learning import policy
 from spamd.learning.policy import Teach

@@ -17,7 +17,9 @@ USUAL_NAMES = {
     "ongewenste e-mail, skräppost, спам, нежелательная почта, 迷惑メール, 垃圾邮件",
     Purpose.TRASH: "trash, bin, deleted, deleted items, deleted messages, papierkorb, gelöschte elemente, "
     "corbeille, éléments supprimés, papelera, cestino, lixeira, prullenbak, корзина, удаленные, "
-    "ゴミ箱, 已删除",
+    "ゴミ箱, 已删除, wastebasket, recycle bin, gelöscht, gelöschte objekte, elementos eliminados, "
+    "posta eliminata, itens excluídos, verwijderde items, papperskorg, papperskorgen, papirkurv, roskakori, "
+    "kosz, koš, kôš, kuka, çöp kutusu, кошик, удалённые, 削除済みアイテム, 已删除邮件, 垃圾桶, 휴지통",
     Purpose.SENT: "sent, sent items, sent mail, sent-mail, sent messages, outbox, unsent messages, gesendet, "
     "gesendete elemente, envoyés, éléments envoyés, enviados, posta inviata, verzonden, отправленные, "
     "送信済み, 已发送",

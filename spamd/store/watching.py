@@ -164,7 +164,7 @@ def load(database: Database, key: Key) -> tuple[int, dict[bytes, bytes]]:
     with database.read() as connection:
         revision = connection.scalar(select(accounts.c.revision).where(_THE_ACCOUNT), key.bound)
         rows = connection.execute(select(records.c.key, records.c.value).where(_ITS_RECORDS), key.bound)
-        return revision or 0, dict(rows.tuples().all())
+        return revision or 0, dict(rows.all())
 
 
 def save(

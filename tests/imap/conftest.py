@@ -1,0 +1,59 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.imap.site import Site, User
+from tests.servers.dovecot import Dovecot
+
+USERS = [f"user{number}" for number in range(600)]
+# What RFC 3501 alone gives: no LIST-STATUS, CONDSTORE, SPECIAL-USE, NAMESPACE, UNSELECT, NOTIFY or IDLE.
+BARE = "imap_capability = IMAP4rev1 MOVE UIDPLUS"
+PUBLIC = """
+namespace public {
+  type = public
+  prefix = Public/
+  separator = /
+  location = maildir:%h/../public
+}
+"""
+
+
+def server(**options):
+    """One Dovecot serves many tests, each with users of its own."""
+    home = Path(tempfile.mkdtemp(prefix="spamd-test-"))
+    home.chmod(0o755)
+    with Dovecot(home, USERS, **options) as dovecot:
+        dovecot.unused = iter(USERS[4:])  # The first few stay untouched, for tests that only log in.
+        yield dovecot
+    shutil.rmtree(home, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    yield from server(tls=True, extra=PUBLIC)
+
+
+@pytest.fixture(scope="session")
+def bare_dovecot():
+    """It also has no Sieve rule, and separates levels with a dot."""
+    yield from server(rule=False, separator=".", extra=BARE)
+
+
+@pytest.fixture
+def site(dovecot, tmp_path):
+    with Site(dovecot, tmp_path) as site:
+        yield site
+
+
+@pytest.fixture(params=["dovecot", "bare_dovecot"])
+def any_site(request, tmp_path):
+    with Site(request.getfixturevalue(request.param), tmp_path) as site:
+        yield site
+
+
+@pytest.fixture
+def alice(site) -> User:
+    """A user whose empty mailbox the watcher has seen."""
+    return site.user().look()

@@ -1,0 +1,302 @@
+"""Every way that mail moves, against real Dovecot."""
+
+import time
+
+import pytest
+
+from spamd.errors import SpamdError
+from spamd.imap import records
+from spamd.store import watching
+from spamd.store.ledger import Ledger
+from tests.imap.site import DELETED, HAM, SEEN, SPAM, SPAM_SAMPLE, marked
+from tests.samples import ham, message, spam
+
+MISSED, LOST = marked(spam(), "ham"), marked(ham())
+
+
+def by_move(user, source, target):
+    user.move(source, target)
+
+
+def by_copy_and_flag(user, source, target):
+    user.copy(source, target).flag(source, DELETED)
+
+
+def by_copy_and_flag_later(user, source, target):
+    user.copy(source, target).look().look().flag(source, DELETED)
+
+
+def by_append(user, source, target):
+    user.upload(source, target).look().delete(source)
+
+
+def by_way_of_trash(user, source, target):
+    user.move(source, "Trash").look().move("Trash", target)
+
+
+def while_the_daemon_is_down(user, source, target):
+    user.move(source, target).restart()
+
+
+def and_then_a_new_uidvalidity(user, source, target):
+    user.move(source, target).renumber(source, target)
+
+
+every_way = pytest.mark.parametrize(
+    "move",
+    [
+        by_move,
+        by_copy_and_flag,
+        by_copy_and_flag_later,
+        by_append,
+        by_way_of_trash,
+        while_the_daemon_is_down,
+        and_then_a_new_uidvalidity,
+    ],
+)
+
+
+@every_way
+def test_a_report_and_a_rescue_each_teach_one_lesson(any_site, move):
+    alice = any_site.user().create("Archive").look()
+    alice.deliver(MISSED).look()
+    assert not any_site.lessons()
+    move(alice, "INBOX", "Junk")
+    alice.look()
+    assert any_site.counts() == {SPAM: 1}
+
+    alice.delete("Junk").append("Junk", LOST).look()
+    assert any_site.counts() == {SPAM: 1}
+    move(alice, "Junk", "Archive")
+    alice.look().expunge("INBOX").expunge("Junk").look()
+    assert (any_site.lesson(MISSED), any_site.lesson(LOST)) == (SPAM, HAM)
+    assert Ledger(any_site.database).head().position == 2
+
+
+@pytest.mark.parametrize(
+    ("policy", "reported", "found", "rescued", "taken_back"),
+    [
+        ("none", None, None, None, None),
+        ("noham-toe", SPAM, SPAM_SAMPLE, None, None),
+        ("always-toe", SPAM, SPAM_SAMPLE, HAM, HAM),
+    ],
+)
+def test_each_policy_follows_its_column_of_the_table(site, policy, reported, found, rescued, taken_back):
+    site.feedback(policy=policy)
+    alice = site.user().look()
+    alice.deliver(MISSED).deliver(LOST).append("Junk", spam(1)).look()
+    assert (site.lesson(LOST), site.lesson(spam(1))) == (None, found)
+    alice.move("INBOX", "Junk").move("Junk", "INBOX", LOST).look()
+    assert (site.lesson(MISSED), site.lesson(LOST)) == (reported, rescued)
+    alice.move("Junk", "INBOX", MISSED).look()
+    assert site.lesson(MISSED) == taken_back
+
+
+@pytest.mark.parametrize("bin_", ["Trash", "Papierkorb", "Trash/Old", "Old junk", "Drafts", "Sent", None])
+def test_emptying_junk_teaches_nothing_and_keeps_the_reports(site, alice, bin_):
+    alice.deliver(MISSED).deliver(LOST).look().move("INBOX", "Junk").look()
+    if bin_ and not alice.client.folder_exists(bin_):
+        alice.create(bin_)
+    (alice.move("Junk", bin_) if bin_ else alice.delete("Junk")).look()
+    assert site.counts() == {SPAM: 1}
+
+
+def test_the_last_move_stands_when_mail_goes_there_and_back(site, alice):
+    alice.deliver(LOST).look()
+    for target, source, lesson in [("INBOX", "Junk", HAM), ("Junk", "INBOX", SPAM)] * 2:
+        alice.move(source, target).look()
+        assert site.counts() == {lesson: 1}
+
+
+def test_there_and_back_between_two_passes_teaches_nothing(site, alice):
+    alice.deliver(MISSED).look().move("INBOX", "Junk").move("Junk", "INBOX").look()
+    assert not site.lessons()
+
+
+def test_undeleting_the_original_takes_a_report_back(any_site):
+    alice = any_site.user().look().deliver(MISSED).look()
+    (uid,) = alice.uids("INBOX")
+    alice.copy("INBOX", "Junk").flag("INBOX", DELETED).look().flag("Junk", DELETED)
+    alice.client.select_folder("INBOX")
+    alice.client.remove_flags([uid], [DELETED])
+    alice.look()
+    assert any_site.counts() == {HAM: 1}
+
+
+def test_a_report_by_copy_is_no_rescue_when_junk_is_emptied(site, alice):
+    alice.create("Archive").deliver(MISSED).look().copy("INBOX", "Junk").look()
+    assert site.counts() == {SPAM: 1}
+    alice.move("INBOX", "Archive").look().delete("Junk").look().move("Archive", "INBOX").look()
+    assert site.counts() == {SPAM: 1}
+
+
+def test_a_copy_that_awaits_expunging_shows_a_move_that_was_never_seen(site, alice):
+    alice.deliver(MISSED).deliver(LOST)
+    alice.copy("INBOX", "Junk").flag("INBOX", DELETED)
+    alice.copy("Junk", "INBOX", LOST).flag("Junk", DELETED, LOST).look()
+    assert (site.lesson(MISSED), site.lesson(LOST)) == (SPAM, HAM)
+
+
+@pytest.mark.parametrize("before", ["INBOX", "Junk"])
+def test_moves_made_between_the_reading_of_two_folders_do_not_mislead(site, alice, before):
+    alice.deliver(MISSED).deliver(LOST).look().append("INBOX", ham(1)).append("Junk", marked(spam(1)))
+    moves = [lambda: alice.move("INBOX", "Junk", MISSED).move("Junk", "INBOX", LOST)]
+
+    def move_half_way(session):
+        examine = session.examine
+        session.examine = lambda name: (name == before and moves and moves.pop()(), examine(name))[1]
+
+    alice.look(move_half_way)
+    assert not moves
+    assert site.counts() == {SPAM: 1, HAM: 1}
+    assert site.lesson(MISSED) == SPAM
+
+
+def test_mail_that_moves_on_just_before_it_is_fetched_is_taught_by_the_next_pass(site, alice):
+    alice.create("Archive").deliver(LOST).look().move("Junk", "INBOX")
+
+    def move_on(session):
+        fetch = session.message
+        session.message = lambda *where: (alice.move("INBOX", "Archive"), fetch(*where))[1]
+
+    alice.look(move_on)
+    assert not site.lessons()
+    alice.look()
+    assert site.counts() == {HAM: 1}
+
+
+def test_a_new_uidvalidity_teaches_nothing_and_loses_nothing(site, alice):
+    alice.deliver(MISSED).deliver(LOST).deliver(ham(1)).look().move("INBOX", "Junk", MISSED).look()
+    head, before = Ledger(site.database).head(), alice.client.folder_status("Junk")
+    alice.renumber("INBOX", "Junk").look()
+    assert alice.client.folder_status("Junk")[b"UIDVALIDITY"] != before[b"UIDVALIDITY"]
+    assert Ledger(site.database).head() == head
+    alice.move("Junk", "INBOX", LOST).look()
+    assert site.counts() == {SPAM: 1, HAM: 1}
+
+
+def test_two_messages_with_one_message_id_are_two_lessons(site, alice):
+    first, second = (message("a@b.example", "Hello", body) for body in ("buy pills", "see you then"))
+    alice.append("INBOX", first).append("Junk", marked(second)).look()
+    in_junk = alice.uids("Junk")
+    alice.move("INBOX", "Junk").look()
+    assert site.counts() == {SPAM: 1}
+    alice.client.select_folder("Junk")
+    alice.client.move(in_junk, "INBOX")
+    alice.look()
+    assert (site.lesson(first), site.lesson(second)) == (SPAM, HAM)
+
+
+def test_when_two_users_disagree_ham_wins_until_its_teacher_relents(site, alice):
+    bob = site.user().look()
+    alice.deliver(MISSED).look().move("INBOX", "Junk").look()
+    bob.deliver(marked(spam())).look().move("Junk", "INBOX").look()
+    assert site.counts() == {HAM: 1}
+    bob.move("INBOX", "Junk").look()
+    assert site.counts() == {SPAM: 1}
+
+
+def test_mail_sent_twice_is_no_rescue_and_no_sample(site):
+    site.feedback(sample_after_days=0)
+    alice = site.user().look()
+    alice.deliver(marked(spam())).look().deliver(MISSED).delete("Junk").flag("INBOX", SEEN).look()
+    assert not site.lessons()
+
+
+def test_a_second_spam_folder_is_junk_too(site, alice):
+    alice.create("Spam").deliver(MISSED).deliver(LOST).look()
+    alice.move("INBOX", "Spam").move("Junk", "Spam").look()
+    assert site.counts() == {SPAM: 1}
+    alice.move("Spam", "INBOX", LOST).look()
+    assert site.counts() == {SPAM: 1, HAM: 1}
+
+
+def test_renaming_a_junk_folder_rescues_nothing(site):
+    site.feedback(sample_after_days=0)
+    alice = site.user().create("Spam").look().append("Spam", spam(), LOST, flags=[SEEN]).look()
+    alice.client.rename_folder("Spam", "Last year")
+    alice.look().move("Last year", "INBOX").look()
+    assert site.counts() == {SPAM_SAMPLE: 1}
+
+
+def test_with_no_rule_marked_spam_in_the_inbox_teaches_nothing(site):
+    site.feedback(sample_after_days=0)
+    alice = site.user().create("Archive").look().append("INBOX", marked(spam()), flags=[SEEN]).look()
+    alice.move("INBOX", "Archive").look().move("Archive", "Junk").look()
+    assert not site.lessons()
+
+
+def test_with_a_rule_a_rescue_that_was_never_seen_teaches_ham(site):
+    site.feedback(spam_is_filed=True)
+    alice = site.user().append("INBOX", marked(spam(1))).look()
+    alice.deliver(LOST).move("Junk", "INBOX").append("INBOX", marked(spam(2)), days=100).look()
+    assert site.counts() == {HAM: 1}
+    assert site.lesson(LOST) == HAM
+
+
+def test_forged_and_foreign_verdicts_teach_no_ham(site):
+    site.feedback(spam_is_filed=True)
+    alice = site.user().look()
+    foreign = b"X-Spam-Status: Yes, score=9.1 required=5.0 tests=PILLS\r\n"
+    alice.deliver(marked(spam(1)).partition(b"\n")[2]).deliver(foreign + spam(2))
+    alice.deliver(b"X-Spam-Flag: YES\r\n" + foreign + spam(3)).look()
+    assert site.counts() == {SPAM_SAMPLE: 1}
+    assert site.lesson(spam(3)) == SPAM_SAMPLE
+
+
+def test_a_sweep_of_5000_teaches_the_daily_limit_and_shows_the_rest(site):
+    alice = site.user().fill("INBOX", map(ham, range(5000)), days=90).deliver(LOST).look()
+    alice.move("INBOX", "Junk").look()
+    assert site.counts() == {SPAM: 200}
+    assert site.states()[alice.name].held_back == 4800
+    assert len(alice.records()) <= 3 * records.MOST_RECORDS
+    alice.move("Junk", "INBOX", LOST).look()
+    assert site.counts() == {SPAM: 200, HAM: 1}
+
+
+def test_the_limit_outlasts_a_restart_and_starts_afresh_the_next_day(site, monkeypatch):
+    site.feedback(daily_limit=2)
+    alice = site.user().look().append("INBOX", *map(spam, range(4))).look()
+    for number in range(3):
+        alice.move("INBOX", "Junk", spam(number)).look().restart()
+    assert (site.counts(), site.states()[alice.name].held_back) == ({SPAM: 2}, 1)
+    now = time.time()
+    monkeypatch.setattr("time.time", lambda: now + records.DAY)
+    alice.move("INBOX", "Junk").look()
+    assert (site.counts(), site.lesson(spam(2))) == ({SPAM: 3}, None)
+
+
+def test_over_the_limit_a_user_can_still_take_a_wrong_lesson_back(site):
+    site.feedback(daily_limit=1)
+    alice = site.user().look().deliver(LOST).look().move("Junk", "INBOX").look()
+    alice.deliver(ham(1)).look().move("INBOX", "Junk", ham(1)).look()
+    alice.move("Junk", "INBOX").look()
+    assert site.lesson(ham(1)) is None
+
+
+def test_a_pass_that_fails_to_commit_has_not_happened(site, alice, monkeypatch):
+    def fail(*_):
+        raise SpamdError("the disk is full")
+
+    alice.deliver(MISSED).look().move("INBOX", "Junk")
+    before = watching.load(site.database, alice.account.key)
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "teach", fail)
+        with pytest.raises(SpamdError):
+            alice.look()
+    assert watching.load(site.database, alice.account.key) == before
+    alice.look()
+    assert site.counts() == {SPAM: 1}
+
+
+def test_the_watcher_changes_no_mailbox(site):
+    def snapshot():
+        files = (site.dovecot.home / "users" / alice.name).rglob("*")
+        return sorted(str(file) for file in files if file.parent.name in ("cur", "new"))
+
+    alice = site.user().deliver(MISSED).look().move("INBOX", "Junk").deliver(ham()).deliver(LOST)
+    alice.flag("Junk", DELETED, LOST).client.unselect_folder()
+    before = snapshot()
+    alice.look()
+    assert site.counts() == {SPAM: 1}
+    assert snapshot() == before
