@@ -13,7 +13,7 @@ from operator import itemgetter
 from typing import Any
 
 import prometheus_client
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import GaugeMetricFamily, Metric, Sample
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
@@ -62,7 +62,7 @@ class Vitals(Collector):
         counted = _counted()
         new = _by_verdict(counted, "spamd_verdicts") - _by_verdict(counted, "spamd_tallied_verdicts")
         try:
-            if new or _values(counted, "spamd_store_up") == [0]:
+            if new or _trainer_fails(counted):
                 tallies.add(self._database, new)
         except StoreError as error:
             if str(error) != self._write_fault:
@@ -84,8 +84,8 @@ class Vitals(Collector):
             stored, fault = [], f"{self._database.name} is locked, or does not answer"
         except StoreError as error:
             stored, fault = [], str(error)
-        if not fault and _values(counted, "spamd_store_up") != [1]:
-            fault = f"the trainer is starting, or cannot use {self._database.name}: see the log"
+        if not fault and _trainer_fails(counted):
+            fault = f"the trainer cannot use {self._database.name}: see the log"
         return stored, self._write_fault or fault
 
 
@@ -93,13 +93,17 @@ def _counted() -> list[Metric]:
     return list(MultiProcessCollector(None).collect())  # type: ignore[no-untyped-call]
 
 
-def _values(counted: Sequence[Metric], name: str) -> list[float]:
-    return [sample.value for metric in counted if metric.name == name for sample in metric.samples]
+def _samples(counted: Sequence[Metric], name: str) -> Iterator[Sample]:
+    return (sample for metric in counted if metric.name == name for sample in metric.samples)
+
+
+def _trainer_fails(counted: Sequence[Metric]) -> bool:
+    return any(sample.value == 0 for sample in _samples(counted, "spamd_store_up"))
 
 
 def _by_verdict(counted: Sequence[Metric], name: str) -> Counter[Category]:
     totals = Counter[Category]()
-    for sample in (sample for metric in counted if metric.name == name for sample in metric.samples):
+    for sample in _samples(counted, name):
         totals[Category(sample.labels["verdict"])] += int(sample.value)
     return totals
 

@@ -1,0 +1,6 @@
+apiVersion: 1
+providers:
+  - name: spamd-milter
+    type: file
+    options:
+      path: /dashboards

@@ -1,0 +1,89 @@
+groups:
+  - name: spamd-milter
+    rules:
+      - alert: SpamdDown
+        expr: up{job="spamd-milter"} == 0 or absent(up{job="spamd-milter"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The spam filter does not answer.
+          action: >-
+            Behind a milter, mail is being delivered unfiltered; behind the SMTP proxy, it is waiting.
+            Read `journalctl -u spamd-milter -e`, then run `spamd doctor`.
+
+      - alert: SpamdUnscoredMail
+        expr: |
+          sum by (instance) (increase(spamd_verdicts_total{verdict="unscored"}[15m]))
+            > 0.01 * sum by (instance) (increase(spamd_verdicts_total[15m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: More than 1% of mail passes without a score.
+          action: >-
+            Find the cause with `journalctl -u spamd-milter -g failure`. If mail misses its deadline,
+            free some CPU or raise `daemon.workers`.
+
+      - alert: SpamdStoreFailing
+        expr: spamd_healthy == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The spam filter cannot use its database, so it learns nothing.
+          action: >-
+            /health names the cause. Free the disk, end the process that holds the lock, or run
+            `spamd restore`. The filter recovers by itself.
+
+      - alert: SpamdUntrained
+        expr: spamd_model_ready == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The spam filter has too few lessons to give verdicts.
+          action: >-
+            `spamd status` says what is missing. Add an IMAP account, or run
+            `spamd learn --spam PATH --ham PATH`.
+
+      - alert: SpamdWatcherFailing
+        expr: spamd_imap_accounts{state="failing"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some IMAP accounts cannot be read, so their users' corrections wait.
+          action: >-
+            `spamd status` gives each account's error, and `spamd doctor` tries each login.
+
+      - alert: SpamdWatcherBehind
+        expr: spamd_imap_lag_seconds > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An IMAP account has not been read for more than 15 minutes.
+          action: >-
+            `spamd status` shows which. Check the IMAP server's load, and raise `imap.connections`.
+
+      # A day is compared with the six before it. The floor keeps a small site's noise out,
+      # and the last line waits until there are some days to compare with.
+      - alert: SpamdCorrectionsRising
+        expr: |
+          sum by (label) (increase(spamd_lessons_total{source=~"move|tell"}[1d])) > 10
+          and
+          sum by (label) (increase(spamd_lessons_total{source=~"move|tell"}[1d]))
+            > 3 * sum by (label) (increase(spamd_lessons_total{source=~"move|tell"}[6d] offset 1d)) / 6
+          and on () up{job="spamd-milter"} offset 4d
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Users move three times as much mail to {{ $labels.label }} as they did last week.
+          action: >-
+            See who is teaching what with `spamd lessons`, and look for wrong lessons with
+            `spamd lessons suspects`. If good mail is being junked, run `spamd calibrate`.
+
+      - alert: SpamdSilent
+        expr: sum by (instance) (increase(spamd_verdicts_total[1h])) == 0
+        for: 5h
+        labels: {severity: warning}
+        annotations:
+          summary: The spam filter runs, but has seen no mail for six hours.
+          action: >-
+            The mail server is probably passing mail by it. Run `spamd doctor`, and look for "milter" in
+            the mail server's log.
