@@ -42,7 +42,7 @@ MODELS = click.option(
     help="Repeat it to compare several. Default: those that suit the experiment.",
 )
 REPEATS = _count("--repeats", 2, "How many random samples.", default=5)
-CSV = click.option("--csv", type=FILE, help="Write the table here, and any further table beside it.")
+CSV = click.option("--csv", type=FILE, help="Write the table here, and any others beside it.")
 PLOTS = click.option("--plots", metavar="DIR", type=FOLDER, help="Write the plots into this folder, as PNG.")
 
 EXPERIMENTS: dict[str, tuple[str, list[Decorator]]] = {
@@ -123,7 +123,7 @@ def report(
     csv: Path | None,
     plots: Path | None,
 ) -> None:
-    """Run every experiment, and write a page that recommends settings."""
+    """Run all the experiments, and write a page of advice."""
     from spamd.lab.advice import advise
     from spamd.lab.catalogue import EXPERIMENTS
     from spamd.lab.corpus import UnsuitableError
@@ -176,7 +176,7 @@ def arff(settings: Settings, sources: Sources, output: Path) -> None:
 @click.option("-o", "--output", type=FILE, required=True, help="The file to write the rule scores to.")
 @takes_mail
 def local_cf(settings: Settings, sources: Sources, output: Path) -> None:
-    """Fit SpamAssassin's rule scores and threshold to the mail, as sa-train does.
+    """Fit SpamAssassin's rule scores and threshold, by sa-train.
 
     The scores go with the Bayes model that was trained with them. It is written beside them, with
     `.bayes` added to the name.

@@ -2,10 +2,12 @@ import csv
 import math
 import os
 import random
+import subprocess
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import numpy as np
+import psutil
 import pytest
 from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser
@@ -17,7 +19,8 @@ from spamd.lab.experiments.comparison import paired_test
 from spamd.lab.tables import Rate, Table
 from spamd.lab.trials import Lab, Outcome, Split, Trial
 from tests import samples
-from tests.servers.daemon import run_cli
+from tests.servers.daemon import SPAMD, run_cli
+from tests.servers.process import wait_until
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
 IS_SPAM = np.arange(1200) % 3 == 0
@@ -149,6 +152,21 @@ def test_figures_depend_on_the_seed_and_not_on_the_cores(tmp_path, table, monkey
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
     assert table(*command) == rows != table(*command, "--seed", 1)
     assert column(rows, "lessons") == [10, 50]
+
+
+def test_workers_end_when_the_command_is_killed(tmp_path):
+    command = [*SPAMD, "evaluate", "samples", plain(tmp_path), "--model=ngram-1", "--repeats=9999"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
+        workers = wait_until(psutil.Process(run.pid).children)
+        run.kill()
+    wait_until(lambda: all(map(has_ended, workers)))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_an_index_mailboxes_and_the_ledger_all_serve(tmp_path, table):
