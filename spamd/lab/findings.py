@@ -1,5 +1,7 @@
 """One sentence for each experiment that answers its question, mostly for the first model in its table."""
 
+import math
+
 from spamd.lab.tables import AREA, LOST, MISSED, WRONG, Row, Table
 
 
@@ -15,6 +17,8 @@ def ranking(table: Table) -> str:
 
 def tradeoff(table: Table) -> str:
     model, lenient, strict, _ = table.rows[0].values()
+    if math.isnan(strict.mean):
+        return "The plot shows the trade. Measuring a loss as small as 0.1% takes 1,000 ham to test on."
     return (
         f"To lose 0.1% of ham in place of 1%, {model} has to miss {strict}% of spam in place of {lenient}%."
     )

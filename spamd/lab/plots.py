@@ -46,7 +46,7 @@ STYLE: Any = {
     "svg.hashsalt": "spamd",
 }
 WIDTH = 9
-#: A week with fewer messages of a class has no point for it.
+#: A week with fewer messages of a class has no point for it, unless all the weeks are small.
 MIN_WEEK = 15
 
 Plot = Callable[[Figure, Result], None]
@@ -102,6 +102,8 @@ def curves(figure: Figure, result: Result) -> None:
     for axes, column in zip(figure.subplots(1, 3), (LOST, MISSED, AREA), strict=True):
         _lines(axes, result.table, "model", "lessons", column)
         _logarithmic(axes, [row[column].mean for row in result.table.rows])
+        axes.set_xticks(result.table.distinct("lessons"))
+        axes.minorticks_off()
     _legend(figure, axes)
 
 
@@ -115,11 +117,14 @@ def drift(figure: Figure, result: Result) -> None:
         ("policy", weeks.where(model=first), first),
     )
     for part, (series, rows, title) in zip(figure.subfigures(2, squeeze=False).flat, views, strict=True):
-        for axes, column, label in zip(part.subplots(1, 2), (LOST, MISSED), CLASSES, strict=True):
-            enough = [row for row in rows if row[label] >= MIN_WEEK] or rows
+        for axes, column, label in zip(
+            part.subplots(1, 2, sharex=True), (LOST, MISSED), CLASSES, strict=True
+        ):
+            least = min(MIN_WEEK, max(row[label] for row in rows) / 8)
+            enough = [row for row in rows if row[label] >= least]
             _lines(axes, Table("", enough), series, "week", column, step=1)
             axes.set(title=f"{column}, {title}", ylim=(0, None))
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         _legend(part, axes)
 
 
@@ -137,8 +142,13 @@ def tradeoff(figure: Figure, result: Result) -> None:
     _logarithmic(errors, [100 / len(outcome.spam), 100])
     errors.set(xlim=(100 / len(outcome.ham), 100), xlabel=LOST, ylabel=MISSED)
     errors.set_title("Trade-off; a dot marks the default threshold")
+    corner = min(100, max(10, 1000 * np.median([one.roc_area_above for one in result.outcomes.values()])))
     roc.set(
-        title="ROC, upper left corner", xlabel=LOST, ylabel="spam caught %", xlim=(0, 10), ylim=(80, 100.2)
+        title="ROC, upper left corner",
+        xlabel=LOST,
+        ylabel="spam caught %",
+        xlim=(0, corner),
+        ylim=(100 - corner, 100 + corner / 50),
     )
     _legend(figure, roc)
 

@@ -38,7 +38,8 @@ def tradeoff(lab: Lab, plan: Plan) -> Result:
     runs = _run(lab, plan, "samples", splits.samples(lab.is_spam, plan.repeats, plan.seed))
     pooled = {model: Outcome.pooled(outcomes) for model, outcomes in runs.items()}
     rows = [
-        {"model": model, **_budgets(one), AREA: Rate.of(one.roc_area_above)} for model, one in pooled.items()
+        {"model": model, **_budgets(one, plan.repeats), AREA: Rate.of(one.roc_area_above)}
+        for model, one in pooled.items()
     ]
     points = [point for model, outcome in pooled.items() for point in _curve(model, outcome)]
     method = f"Move each model's threshold over the pooled test scores of {plan.repeats} samples of 1:1."
@@ -63,9 +64,13 @@ def paired_test(first: list[Outcome], second: list[Outcome]) -> Row:
     return {"difference in wrong %": Rate.of(*differences.tolist()), "t": float(t), "p": float(p)}
 
 
-def _budgets(outcome: Outcome) -> Row:
+def _budgets(pooled: Outcome, repeats: int) -> Row:
+    """Pooling repeats the same ham, so it does not help to measure a smaller share."""
+    ham, spam = pooled.ham, pooled.spam
     return {
-        f"missed % at {budget:.1%} lost": Rate.of(missed_when_losing(budget, outcome.ham, outcome.spam))
+        f"missed % at {budget:.1%} lost": Rate.of(
+            missed_when_losing(budget, ham, spam) if len(ham) / repeats * budget >= 1 else math.nan
+        )
         for budget in HAM_BUDGETS
     }
 
