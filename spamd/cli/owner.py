@@ -5,6 +5,8 @@ import os
 import pwd
 from pathlib import Path
 
+from spamd.errors import SpamdError
+
 _CAPABILITIES_VERSION = 0x20080522
 _READ_ANY_FILE = 1 << 2  # CAP_DAC_READ_SEARCH
 
@@ -14,6 +16,11 @@ def become(data: Path) -> None:
     if user := _take_groups(data):
         os.setgid(user.pw_gid)
         os.setuid(user.pw_uid)
+        if hidden := [path for path in (os.__file__, __file__) if not os.access(path, os.R_OK)]:
+            raise SpamdError(
+                f"the daemon runs as the owner of {data}, who cannot read {hidden[0]}: "
+                "install spamd and its Python where that user can, as deploy/install does"
+            )
 
 
 def act_as(data: Path) -> None:
