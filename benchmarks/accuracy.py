@@ -1,9 +1,9 @@
 """Measure every accuracy figure in docs/accuracy.md, with the default settings and the daemon's own code.
 
-    python -m benchmarks.accuracy CORPORA [TRIAL...]
+    python -m benchmarks.accuracy [TRIAL...]
 
-CORPORA holds the unpacked corpora, each as NAME/index. `padding` needs bogofilter and CRM114, and keeps their
-scores under ~/.cache. The exit status is 1 if a figure falls short of its target.
+It reads ../shared/corpora. `padding` needs bogofilter and CRM114, and keeps their scores under ~/.cache.
+The exit status is 1 if a figure falls short of its target.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from benchmarks import harness
 from benchmarks.trials import corrections, padding, skew, streams
 from benchmarks.trials.corpora import Figure
 from spamd import logs
@@ -36,16 +37,17 @@ def line(figure: Figure) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpora", type=Path)
     parser.add_argument("trials", nargs="*", metavar="TRIAL", help=f"{', '.join(TRIALS)}; default: all")
     arguments = parser.parse_args()
     if unknown := set(arguments.trials) - TRIALS.keys():
         parser.error(f"no trial {', '.join(unknown)}: choose from {', '.join(TRIALS)}")
     logs.configure("warning")
+    for name in ("spamassassin", "modern-early", "modern-ham", "modern-spam"):
+        harness.corpus(name)
     all_met = True
     for name in arguments.trials or TRIALS:
         print(f"\n{name}")
-        for figure in TRIALS[name](arguments.corpora):
+        for figure in TRIALS[name](harness.CACHE):
             print(line(figure), flush=True)
             all_met &= figure.is_met
     return int(not all_met)

@@ -1,17 +1,14 @@
 """Scores from the real bogofilter and CRM114, cached by the mail they were given."""
 
 import json
-import os
 import subprocess
 from collections.abc import Sequence
 from hashlib import blake2b
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.harness import CACHE
 from benchmarks.trials.corpora import Letter
 from spamd.labels import Label
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spamd-milter-benchmarks"
 
 
 def run(command: list[str], raw: bytes, folder: str) -> str:
