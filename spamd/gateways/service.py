@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import uvloop
+
 from spamd.config import Settings
 from spamd.config.section import Network
 from spamd.gateways.screening import Envelope, Screen, Verdict
@@ -24,6 +26,17 @@ _POLL = 0.05
 _THREADS = 1024
 
 
+async def send(writer: asyncio.StreamWriter, data: bytes, timeout: float) -> None:
+    """Return once the kernel has all of it. Every failure is an OSError."""
+    if writer.is_closing():
+        raise ConnectionResetError("the connection was lost")
+    writer.write(data)
+    if writer.transport.get_write_buffer_size():
+        writer.transport.set_write_buffer_limits(0)
+        async with asyncio.timeout(timeout):
+            await writer.drain()
+
+
 @dataclass
 class Service:
     """What the connections of one gateway share."""
@@ -36,7 +49,7 @@ class Service:
     busy: set[object] = field(default_factory=set)
 
     def run(self, listener: socket.socket, connection: Callable[[], asyncio.BaseProtocol]) -> None:
-        asyncio.run(self._serve(listener, connection))
+        uvloop.run(self._serve(listener, connection))
 
     async def verdict(self, spool: Spool, envelope: Envelope) -> Verdict:
         return await asyncio.get_running_loop().run_in_executor(

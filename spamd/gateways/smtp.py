@@ -18,7 +18,7 @@ from aiosmtpd.smtp import SMTP
 
 from spamd.config import Settings
 from spamd.gateways.screening import Screen
-from spamd.gateways.service import IDLE, Service
+from spamd.gateways.service import IDLE, Service, send
 from spamd.gateways.smtp_data import receive
 from spamd.gateways.smtp_hop import Party, Reply, Transaction
 from spamd.gateways.smtp_relay import Relay
@@ -64,6 +64,15 @@ class Session(SMTP):
         finally:
             self._relay.close()
 
+    def eof_received(self) -> bool:
+        """Have the socket closed. aiosmtpd leaves that to a task which may not have started yet."""
+        super().eof_received()
+        return False
+
+    async def push(self, status: str | bytes) -> None:
+        reply = status.encode(errors="replace") if isinstance(status, str) else status
+        await send(self._writer, reply + b"\r\n", IDLE)
+
     async def handle_exception(self, error: Exception) -> str:
         """Hang up, because what the client sends next may be the rest of a message."""
         if not isinstance(error, ConnectionError):
@@ -71,7 +80,8 @@ class Session(SMTP):
         self._hang_up("421 4.3.0 The proxy failed; try again later")
 
     def _hang_up(self, reply: str) -> NoReturn:
-        self._writer.write(f"{reply}\r\n".encode())
+        if not self._writer.is_closing():
+            self._writer.write(f"{reply}\r\n".encode())
         self._writer.close()
         raise asyncio.CancelledError  # aiosmtpd's way to end a session.
 

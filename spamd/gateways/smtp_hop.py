@@ -12,6 +12,7 @@ from typing import NoReturn, Self
 
 from spamd.config.proxy import Smtp
 from spamd.errors import SpamdError
+from spamd.gateways.service import send
 
 _REPLY_LINE = re.compile(rb"[2-5]\d\d(?:(?P<more>-).*| .*|\r?)\n")
 _MAX_REPLY_LINES = 1000
@@ -121,13 +122,8 @@ class Hop:
         reply = await self._ask("DATA", kinds=(3, 4, 5))
         if reply.kind != 3:
             return reply
-        try:
-            for block in data:
-                self._writer.write(block)
-                async with asyncio.timeout(self._settings.timeout):
-                    await self._writer.drain()
-        except OSError as error:
-            self._fail(_cause(error))
+        for block in data:
+            await self._write(block)
         return None
 
     async def result(self) -> Reply:
@@ -151,10 +147,14 @@ class Hop:
         return extension is None or extension in self.extensions
 
     async def _ask(self, command: str, kinds: tuple[int, ...] = (2, 4, 5)) -> Reply:
-        if self.closed:
-            self._fail("the connection was lost")
-        self._writer.write(command.encode(errors="surrogateescape") + b"\r\n")
+        await self._write(command.encode(errors="surrogateescape") + b"\r\n")
         return await self._reply(self._settings.timeout, kinds)
+
+    async def _write(self, data: bytes) -> None:
+        try:
+            await send(self._writer, data, self._settings.timeout)
+        except OSError as error:
+            self._fail(_cause(error))
 
     async def _reply(self, timeout: float, kinds: tuple[int, ...] = (2, 4, 5)) -> Reply:
         try:

@@ -5,6 +5,7 @@ the message on as it was. Exim's `spam` condition defers.
 """
 
 import asyncio
+import contextlib
 import re
 import socket
 import threading
@@ -14,7 +15,7 @@ from dataclasses import dataclass
 
 from spamd.config import Settings
 from spamd.gateways.screening import Envelope, Screen
-from spamd.gateways.service import IDLE, Service
+from spamd.gateways.service import IDLE, Service, send
 from spamd.gateways.spamc_replies import COMMANDS, OK, RequestError, reply, status_line
 from spamd.gateways.spamc_tell import Teller
 from spamd.gateways.spool import BLOCK, MAX_SIZE, Spool
@@ -56,7 +57,8 @@ class Gateway:
             writer.transport.abort()
         except Exception as error:  # noqa: BLE001  # The edge: the client must hear that it failed.
             failed(self.service.name, error)
-            writer.write(status_line(error))
+            with contextlib.suppress(OSError):
+                await send(writer, status_line(error), IDLE)
         finally:
             self.service.busy.discard(writer)
             writer.close()
@@ -65,11 +67,12 @@ class Gateway:
         self, request: Request, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         if request.command == "PING":
-            writer.write(b"SPAMD/1.5 0 PONG\r\n")
+            await send(writer, b"SPAMD/1.5 0 PONG\r\n", IDLE)
         elif request.command != "SKIP":
             with Spool() as spool:
                 await _read_message(reader, request, spool)
-                await _send(writer, await self._reply(request, spool))
+                for block in await self._reply(request, spool):
+                    await send(writer, block, IDLE)
 
     async def _reply(self, request: Request, spool: Spool) -> Iterable[bytes]:
         if request.command == "TELL":
@@ -137,11 +140,3 @@ async def _inflate(chunk: bytes, inflater: "zlib._Decompress", spool: Spool) -> 
             await asyncio.sleep(0)
     except zlib.error:
         raise RequestError("the message is not compressed with zlib") from None
-
-
-async def _send(writer: asyncio.StreamWriter, blocks: Iterable[bytes]) -> None:
-    writer.transport.set_write_buffer_limits(0)  # So that nothing is left unsent when we are no longer busy.
-    for block in blocks:
-        writer.write(block)
-        async with asyncio.timeout(IDLE):
-            await writer.drain()

@@ -33,9 +33,8 @@ def filtered_postfix(make, folder, way, config="", main=""):
     port, back = free_port(), free_port()
     daemon = proxy(make, folder, f"smtp://127.0.0.1:{back}", config)
     master = shipped(f"proxy/{way}.master.cf", {"\nsmtp inet": f"\n127.0.0.1:{port} inet"})
-    master += shipped("proxy/return.master.cf", {})
     for old, new in {"10024": daemon.smtp_port, "10025": back, "helo_timeout=10s": "helo_timeout=3s"}.items():
-        master = master.replace(old, str(new))
+        master, main = master.replace(old, str(new)), main.replace(old, str(new))
     with daemon, Postfix(folder, main=main, master=master) as postfix:
         wait_until(lambda: "daemon started" in postfix.log, "all of its ports")
         postfix.port = port
@@ -45,9 +44,10 @@ def filtered_postfix(make, folder, way, config="", main=""):
 @pytest.fixture(scope="module", params=["after-queue", "before-queue"])
 def site(request, trained, module_folder):
     config = "[thresholds]\nspam = 0.6\nreject = 0.6\n" if request.param == "after-queue" else ""
+    main = "message_size_limit = 100000\nheader_checks = regexp:{{/^Subject:/ PREPEND X-Checked: yes}}"
     folder = module_folder / request.param
     folder.mkdir()
-    with filtered_postfix(trained, folder, request.param, config, "message_size_limit = 100000") as pair:
+    with filtered_postfix(trained, folder, request.param, config, main) as pair:
         yield *pair, request.param
 
 
@@ -58,8 +58,12 @@ def test_spam_and_ham_are_tagged_and_nothing_is_rejected_after_the_queue(site):
     assert not daemon.metric("spamd_rejects_total")
 
 
+def test_the_sites_header_checks_still_run_once(site):
+    assert site[0].relay(samples.ham()).count(b"X-Checked: yes") == 1
+
+
 def test_the_body_arrives_as_it_was_sent(site):
-    assert site[0].relay(samples.ham() + AWKWARD).endswith((samples.ham() + AWKWARD).replace(b"\r", b""))
+    assert site[0].relay(samples.ham() + AWKWARD).endswith(b"\n" + AWKWARD.replace(b"\r", b""))
 
 
 def test_international_addresses_dsn_and_the_real_client_get_through(site):
@@ -86,15 +90,11 @@ def test_our_headers_do_not_push_mail_over_the_size_limit(site):
 
 
 def test_mail_from_the_sendmail_command_is_untouched_even_if_it_is_sent_to_the_filter(trained, folder):
-    hop = free_port()
-    daemon = proxy(trained, folder, f"smtp://127.0.0.1:{hop}")
-    main = f"content_filter = smtp:[127.0.0.1]:{daemon.smtp_port}\nsmtp_send_xforward_command = yes\n"
-    with (
-        daemon,
-        Postfix(folder, main=main, master=shipped("proxy/return.master.cf", {"10025": str(hop)})) as postfix,
-    ):
+    everything = "content_filter = spamd-milter:[127.0.0.1]:10024"
+    with filtered_postfix(trained, folder, "after-queue", main=everything) as (postfix, daemon):
         postfix.submit(samples.spam(100))
         assert verdict_headers(*postfix.delivered()) == []
+        wait_until(lambda: f"relay=127.0.0.1[127.0.0.1]:{daemon.smtp_port}" in postfix.log)
         assert verdict(postfix.relay(samples.spam(100))) == "spam"
         assert daemon.events("verdict")[0]["queue_id"] in postfix.log
 

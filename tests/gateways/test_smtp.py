@@ -2,11 +2,15 @@
 
 import contextlib
 import smtplib
+import tempfile
 import threading
 import tracemalloc
 
 import msgspec
+import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spamd.gateways import service, smtp, spool
 from spamd.gateways.screening import Action
@@ -285,14 +289,28 @@ def test_commands_out_of_order_or_form_are_refused():
         ]
 
 
+def test_no_envelope_makes_the_proxy_fail():
+    text = st.lists(st.sampled_from([*(bytes([byte]) for byte in b'<>"\\ =@\r\0\xffa'), b"SIZE", b"ADDR="]))
+
+    @given(text.map(b"".join))
+    def check(argument):
+        commands = [start + argument + b"\r\n" for start in (b"XFORWARD ", b"MAIL FROM:", b"RCPT TO:")]
+        assert set(codes(gateway, b"".join([STEPS[0], *commands]))) <= {220, 221, 250, 501, 503}
+
+    with proxy() as (gateway, _):
+        check()
+
+
 def test_one_connection_carries_a_hundred_messages():
     with proxy() as (gateway, hop):
         assert codes(gateway, STEPS[0] + b"".join(STEPS[1:]) * 100)[2:-1] == [250, 250, 354, 250] * 100
     assert len(hop.messages()) == 100
 
 
-def test_a_limit_or_a_full_disk_of_ours_is_temporary(monkeypatch):
-    monkeypatch.setattr(spool, "MAX_SIZE", 100)
+@pytest.mark.parametrize("fault", ["our size limit", "no room for the spool"])
+def test_a_failure_of_ours_is_temporary(fault, monkeypatch, tmp_path):
+    monkeypatch.setattr(spool, "MAX_SIZE" if fault == "our size limit" else "_IN_MEMORY", 100)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
     with proxy() as (gateway, hop):
         assert codes(gateway, b"".join(STEPS))[-2:] == [354, 421]
     assert not hop.messages()
@@ -318,15 +336,20 @@ def test_a_client_from_elsewhere_needs_to_be_listed(networks, code, monkeypatch)
         assert connection.recv(3) == code
 
 
-def test_a_client_that_drops_at_any_step_delivers_nothing():
+def test_a_client_that_drops_at_any_step_delivers_nothing_and_is_forgotten():
     wire = b"".join(STEPS)
     with proxy() as (gateway, hop):
+        for _ in range(200):
+            gateway.connect().close()
         for cut in [*range(0, 60, 3), len(wire) - 20, len(wire) - 3, len(wire) - 1]:
             with gateway.connect() as connection, connection.makefile("rb") as replies:
                 connection.sendall(wire[:cut])
                 while cut > 60 and not replies.readline().startswith(b"354"):
                     pass
         assert attempt(gateway, [ALICE]) == {ALICE: 250}
+        wait_until(
+            lambda: sum(link.laddr.port == gateway.port for link in psutil.Process().net_connections()) <= 2
+        )
     assert len(hop.deliveries) == 1
 
 

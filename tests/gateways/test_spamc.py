@@ -163,6 +163,16 @@ def test_a_bad_request_gets_one_line_with_the_cause(wire, cause):
     assert not gateway.screened
 
 
+def test_any_bytes_get_a_verdict_or_a_protocol_error():
+    @given(st.binary(), st.binary(), st.sampled_from([b"PROCESS", b"REPORT", b"SYMBOLS"]))
+    def check(header, raw, command):
+        reply = ask(gateway, b"%b SPAMC/1.5\r\n%b\r\n\r\n%b" % (command, header, raw))
+        assert reply.startswith((OK, b"SPAMD/1.1 76 "))
+
+    with Gateway(spamc) as gateway:
+        check()
+
+
 def test_skip_a_health_check_and_a_dropped_client_get_no_verdict():
     wire = request("CHECK SPAMC/1.5")
     with Gateway(spamc) as gateway:
