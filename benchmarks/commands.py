@@ -68,7 +68,8 @@ def time_site(report: harness.Report, size: str, folder: Path) -> None:
         )
     command("learn MESSAGE", "learn", "--ham", "-", stdin=lambda: samples.ham(next(numbers)))
     ids = (lesson["id"] for lesson in json.loads(site.cli("lessons", "--json").stdout))
-    timed(report, "lessons forget", lambda: harness.seconds(lambda: site.cli("lessons", "forget", next(ids))))
+    forget = ("lessons", "forget", "--yes")
+    timed(report, "lessons forget", lambda: harness.seconds(lambda: site.cli(*forget, next(ids))))
     if size == "small":
         command("demo")
 

@@ -3,12 +3,12 @@
 import argparse
 import contextlib
 import json
+import multiprocessing
 import os
 import random
 import subprocess
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import quantiles
@@ -17,7 +17,7 @@ from benchmarks import harness
 from spamd.gateways.milter_client import deliver
 from tests.servers.daemon import Daemon
 
-SA_LEARN_PATIENCE = 15  # Seconds, for each of the two mboxes. It needs minutes.
+SA_LEARN_PATIENCE = 20  # Seconds. Cut off, its time is a lower bound.
 LESSONS_WHILE_SCORING = 5000
 QUIET_SECONDS = 8
 PAUSE_SECONDS = 0.003
@@ -29,15 +29,20 @@ def bogofilter(folder: Path) -> None:
         subprocess.run(command, check=True)
 
 
-def sa_learn(folder: Path) -> None:
-    command = ["sa-learn", "--local", "--max-size=0", f"--dbpath={folder}/bayes", "--mbox"]
-    for label in ("spam", "ham"):
-        arguments = [*command, f"--{label}", folder / f"{label}.mbox"]
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            environment = {**os.environ, "HOME": str(folder)}
-            subprocess.run(
-                arguments, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=SA_LEARN_PATIENCE
-            )
+def sa_learn(folder: Path, mboxes: list[str | Path]) -> None:
+    command = [
+        "sa-learn",
+        "--local",
+        "--quiet",
+        "--max-size=0",
+        f"--dbpath={folder}/bayes",
+        "--mbox",
+        *mboxes,
+    ]
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        subprocess.run(
+            command, env={**os.environ, "HOME": str(folder)}, check=True, timeout=SA_LEARN_PATIENCE
+        )
 
 
 def rspamd_ready(folder: Path, train: Path | None) -> float:
@@ -58,8 +63,8 @@ def bulk(report: harness.Report, name: str) -> None:
             folder, None
         )
         report.ratio("rspamd, by HTTP, less its start", ours, theirs, "s", at_most=1)
-        theirs = harness.seconds(lambda: sa_learn(folder))
-        report.ratio(f"sa-learn, cut off at {SA_LEARN_PATIENCE} s a file", ours, theirs, "s", at_most=1)
+        theirs = harness.seconds(lambda: sa_learn(folder, mboxes))
+        report.ratio(f"sa-learn, cut off at {SA_LEARN_PATIENCE} s", ours, theirs, "s", at_most=1)
         report.figure("The first `check` after our `learn`", first_check, "s")
 
 
@@ -91,12 +96,15 @@ def while_scoring(report: harness.Report, name: str) -> None:
         daemon = Daemon(folder, milter=f"unix:{folder}/milter.sock", options=("--workers", "2"))
         daemon.cli("learn", "--index", harness.write_index(folder / "index", known))
         mboxes = harness.write_mboxes(folder, islice(cycle(new), LESSONS_WHILE_SCORING))
-        with daemon, ThreadPoolExecutor(1) as pool:
+        with daemon:
             end = time.monotonic() + QUIET_SECONDS
             quiet = p99_until(lambda: time.monotonic() > end, daemon, messages)
-            teaching = pool.submit(teach, daemon, mboxes)
-            busy = p99_until(teaching.done, daemon, messages)
-            teaching.result()
+            # Not a thread, whose turns with the interpreter would count as the daemon's latency.
+            teaching = multiprocessing.get_context("fork").Process(target=teach, args=(daemon, mboxes))
+            teaching.start()
+            busy = p99_until(lambda: not teaching.is_alive(), daemon, messages)
+            if teaching.exitcode:
+                raise SystemExit("learning failed")
             harness.require_scores(daemon)
     report.heading(f"{name}: scoring while {LESSONS_WHILE_SCORING} lessons are learned, against quiet")
     report.ratio("Latency, p99", busy, quiet, "ms", at_most=2)

@@ -61,8 +61,8 @@ class _Server:
 def check(milter: Address, deadline: float, folder: Path | None) -> Iterator[Finding]:
     """`folder` holds main.cf, where that is not Postfix's default."""
     postconf = shutil.which("postconf") or shutil.which("postconf", path="/usr/sbin:/usr/local/sbin")
-    if not postconf:
-        missing = "there is no `postconf` on this host, so the MTA's settings were not checked"
+    if not postconf or not (folder or _is_configured(postconf)):
+        missing = "Postfix is not set up on this host, so the MTA's settings were not checked"
         yield warning(missing, "compare them with docs/postfix.md or docs/sendmail.md")
         return
     try:
@@ -79,6 +79,11 @@ def check(milter: Address, deadline: float, folder: Path | None) -> Iterator[Fin
     for server, own in filtered:
         faults = [*_waits(server, own, deadline), *_macros(server), *_access(server, milter)]
         yield from faults or [ok(f"{server.name} uses the filter, and accepts mail while it is down")]
+
+
+def _is_configured(postconf: str) -> bool:
+    default = subprocess.run([postconf, "-dh", "config_directory"], capture_output=True, text=True).stdout
+    return Path(os.environ.get("MAIL_CONFIG") or default.strip(), "main.cf").exists()
 
 
 def _servers(postconf: list[str]) -> list[_Server]:

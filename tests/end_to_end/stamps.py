@@ -1,12 +1,12 @@
-"""Reads our headers from delivered mail, with the standard library rather than the code under test."""
+"""Reads our headers from delivered mail, without the help of the code under test."""
 
 import re
 from email.parser import BytesHeaderParser
 
 
 def verdict_headers(raw):
-    fields = BytesHeaderParser().parsebytes(raw).items()
-    return [(name, str(value)) for name, value in fields if name.lower() in ("x-spam-flag", "x-spam-status")]
+    head = re.split(r"\n\r?\n", raw.decode("latin-1"), maxsplit=1)[0].replace("\r", "")
+    return re.findall(r"(?im)^(x-spam-(?:flag|status))\s*: ?(.*(?:\n[ \t].*)*)", head)
 
 
 def status(raw):

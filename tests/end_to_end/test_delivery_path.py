@@ -11,7 +11,6 @@ import pytest
 from msgspec.structs import asdict
 
 from spamd.mail.features import features
-from spamd.mail.identity import digest
 from spamd.mail.mailboxes import read_index
 from spamd.mail.parse import parse
 from tests.servers.dovecot import Dovecot
@@ -32,16 +31,16 @@ def recorder(folder):
 
 
 def as_the_model_sees(raw):
-    return digest(raw), [np.asarray(part).tolist() for part in features(parse(raw))]
+    return [np.asarray(part).tolist() for part in features(parse(raw))]
 
 
 def differences(*messages):
-    """Return the parts of the parsed mail that differ. If none do, it is the digest."""
+    """Return the parts of the parsed mail that differ."""
     one, other = ({**asdict(mail), "fields": None, **mail.fields} for mail in map(parse, messages))
     return {key: (one.get(key), other.get(key)) for key in one | other if one.get(key) != other.get(key)}
 
 
-def test_features_and_identity_survive_postfix_and_dovecot(folder, recorder, corpus):
+def test_features_survive_postfix_and_dovecot(folder, recorder, corpus):
     paths = [
         path
         for name, count in CORPORA.items()

@@ -93,6 +93,16 @@ def test_a_damaged_store_and_a_wrong_password_are_reported_with_the_rest(folder,
     assert "not-her-password" not in report
 
 
+def test_root_is_told_of_a_password_that_the_filters_user_cannot_read(folder, postfix):
+    with Dovecot(folder) as dovecot:
+        dovecot.password_file.chmod(0o600)
+        daemon = Daemon(folder, dovecot.account("alice"))
+        daemon.data.mkdir()
+        shutil.chown(daemon.data, "nobody")
+        postfix.configure()
+        assert "chown" in doctor(daemon, postfix)[0]["config"]
+
+
 @pytest.mark.parametrize("config", ["[daemon]\ndry_run = true", "[thresholds]\nreject = 0.9999"])
 def test_a_dry_run_and_rejecting_are_no_failures(folder, trained, postfix, config):
     with trained(folder, config) as daemon:
@@ -132,6 +142,13 @@ def test_it_agrees_with_postfix_on_a_socket_that_is_closed_to_it(folder, trained
         subprocess.run(finding.fix.split("`")[1], shell=True, check=True)
         daemon.start()
         assert verdict(postfix.relay(samples.spam(100))) == "spam"
+
+
+def test_a_postfix_that_is_installed_but_not_set_up_is_only_a_warning(postfix, monkeypatch):
+    monkeypatch.setenv("MAIL_CONFIG", str(postfix.folder))
+    assert [finding.level for finding in checkup_postfix.check(MILTER, 5, None)] == [Level.WARNING]
+    postfix.configure()
+    assert [finding.level for finding in checkup_postfix.check(MILTER, 5, None)] == [Level.OK]
 
 
 def test_a_socket_outside_the_chroot_fails(folder, postfix):

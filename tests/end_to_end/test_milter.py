@@ -16,7 +16,7 @@ from tests.servers.postfix import Postfix
 from tests.servers.process import need
 from tests.servers.sendmail import Sendmail
 
-FORGED = b"X-Spam-Flag: NO\r\nx-spam-status: No,\r\n\tverdict=ham\r\nX-Keep: me\r\nX-SPAM-FLAG: NO\r\n"
+FORGED = b"X-Spam-Flag: NO\r\nx-spam-status: No,\r\n\tverdict=ham\r\nX-Keep: me\r\nX-SPAM-FLAG : NO\r\n"
 REJECTING = "[thresholds]\nspam = 0.9\nreject = 0.9\n"
 EXEMPTING = f"""
 [site]
@@ -131,6 +131,12 @@ def test_postfix_submissions_pass_untouched_where_they_are_put_to_milters_too(fo
         postfix.submit(SPAM)
         assert [verdict_headers(raw) for raw in postfix.delivered()] == [[]]
         assert verdict(postfix.relay(SPAM)) == "spam"
+
+
+def test_a_postfix_service_named_originating_passes_mail_untouched(folder, daemon):
+    with Postfix(folder, daemon.milter, smtpd="-o milter_macro_daemon_name=ORIGINATING") as postfix:
+        assert verdict_headers(postfix.relay(SPAM)) == []
+        assert "warning" not in postfix.log
 
 
 def test_spam_is_rejected_in_the_smtp_session(mta, configure):
