@@ -87,6 +87,7 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
     with Database.open(settings) as database:
         click.echo(f"Learning into {printable(database.name)}")
         ledger, report = Ledger(database), _Report()
+        before = sum(ledger.counts().values())
         with nullcontext() if daemon_is_running(settings) else learning_alongside(ledger, progress):
             try:
                 _teach(ledger, _votes(progress(mail, "Reading"), settings, report), report)
@@ -95,6 +96,8 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
             if report.all_skipped():
                 raise SpamdError("found no mail to learn")
         counts = ledger.counts()
+    if (dropped := before + report.outcomes[Outcome.LEARNED] - sum(counts.values())) > 0:
+        click.echo(f"{dropped} older lessons went, by `store.max_lessons` and `store.keep_days`.")
     click.echo(f"The ledger holds {counts[Label.SPAM]} spam and {counts[Label.HAM]} ham.")
     if missing := shortfall(counts):
         click.echo(f"It needs {missing} before it gives verdicts.")

@@ -31,19 +31,14 @@ def restore(settings: Settings, file: Path, force: bool) -> None:
     """
     with backup.opened(settings, file) as source:
         try:
-            _restore(settings, source, force)
+            with Database.open(settings) as database:
+                backup.restore(source, database, force)
         except DamagedError:
             if not force or settings.store.url:
                 raise
-            click.echo(
-                f"The damaged database is now {backup.set_aside(settings)}: delete it when all is well."
-            )
-            _restore(settings, source, force)
-
-
-def _restore(settings: Settings, source: Database, force: bool) -> None:
+            aside = backup.replace_damaged(source)
+            click.echo(f"The damaged database is now {aside}: delete it when all is well.")
     with Database.open(settings) as database:
-        backup.restore(source, database, force)
         ledger = Ledger(database)
         counts = ledger.counts()
         click.echo(f"Restored {counts[Label.SPAM]} spam and {counts[Label.HAM]} ham into {database.name}")

@@ -176,8 +176,8 @@ def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None],
         try:
             trainer = trainer or Trainer(Ledger(Database.open(settings())), publish)
             trainer.ledger.database.settings = settings()
-            busy = trainer.step()
-            if chores.is_due():
+            before, busy = trainer.live, trainer.step()
+            if chores.is_due() or trainer.live is not before:  # A rebuilt model is saved at once.
                 try:
                     trainer.do_chores()
                 finally:  # Lessons can often be read, and learned, while nothing can be written.

@@ -7,13 +7,13 @@ from one snapshot in one transaction, so they work alike for SQLite and PostgreS
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import zstandard
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from spamd.config import Settings
 from spamd.errors import SpamdError
@@ -68,13 +68,27 @@ def restore(backup: Database, database: Database, overwrite: bool) -> None:
         _copy(backup, database)
 
 
-def set_aside(settings: Settings) -> Path:
-    """Move a database that cannot even be emptied out of the way."""
-    aside = settings.data / f"{FILE_NAME}.damaged"
-    for suffix in ("-wal", "-shm", ""):
-        if (part := settings.data / f"{FILE_NAME}{suffix}").exists():
-            part.replace(f"{aside}{suffix}")
+def replace_damaged(backup: Database) -> Path:
+    """Swap the working copy for a file that cannot even be emptied, and say where that file is now.
+
+    A running daemon never finds an empty ledger in between, which would cost it its model.
+    """
+    file = backup.settings.data / FILE_NAME
+    aside = file.with_name(f"{FILE_NAME}.damaged")
+    with backup.write() as connection:
+        _rename_ledger(connection)
+    aside.unlink(missing_ok=True)
+    aside.hardlink_to(file)
+    for suffix in ("-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            Path(f"{file}{suffix}").replace(f"{aside}{suffix}")
+    Path(backup.name).replace(file)
     return aside
+
+
+def _rename_ledger(connection: Connection) -> None:
+    """Running daemons see the new identity, and drop the model that they hold."""
+    connection.execute(update(schema.head).values(identity=uuid4().hex))
 
 
 def _copy(source: Database, target: Database) -> None:
@@ -85,8 +99,7 @@ def _copy(source: Database, target: Database) -> None:
             rows = reader.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE))
             for some in rows.partitions():
                 writer.execute(insert(table), [row._asdict() for row in some])
-        # Running daemons see the new identity, and drop the model that they hold.
-        writer.execute(update(schema.head).values(identity=uuid4().hex))
+        _rename_ledger(writer)
 
 
 def _extract(file: Path, plain: Path) -> None:

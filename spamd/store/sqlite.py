@@ -46,7 +46,7 @@ class Sqlite:
         return sqlite3.connect(uri, self._lock_wait_seconds, isolation_level=None, uri=True)
 
     def is_missing(self) -> bool:
-        return not self.path.exists()
+        return not self.path.exists() or self.path.stat().st_size == 0
 
     def prepare(self) -> None:
         try:

@@ -69,6 +69,7 @@ def test_after_100_kills_every_acknowledged_lesson_is_there_and_the_model_is_wha
         lessons, head = list(ledger.lessons()), ledger.head()
         assert len(taught) >= 200
         assert set(digests(taught)) <= set(digests(lessons))
+        wait_until(lambda: models.mark(database).revision == head.revision, "the rebuild")
         wait_for_lessons(daemon, len(lessons))
         daemon.stop()
         assert models.mark(database) == (head.revision, head.position)

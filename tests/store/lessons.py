@@ -1,9 +1,11 @@
 """Votes on made-up mail, and ways to look at what they taught."""
 
 from hashlib import sha256
+from unittest import mock
 
 import msgspec
 from click.testing import CliRunner
+from structlog.testing import capture_logs
 
 from spamd.cli import main
 from spamd.labels import Label, Source
@@ -60,6 +62,7 @@ def cli(settings, *arguments, status=0, stdin=None):
     config = settings.data.with_suffix(".toml")
     config.write_text(f'[store]\nurl = "{settings.store.url}"' if settings.store.url else "")
     command = ["--config", config, "--data", settings.data, *arguments]
-    result = CliRunner().invoke(main, list(map(str, command)), stdin, catch_exceptions=False)
+    with mock.patch("spamd.logs.configure"), capture_logs():  # Other tests share this process's logging.
+        result = CliRunner().invoke(main, list(map(str, command)), stdin, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output

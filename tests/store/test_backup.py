@@ -94,6 +94,7 @@ def test_a_corrupt_database_is_set_aside_only_when_told(site, tmp_path, start):
     file.write_bytes(corrupt)
     assert "--force" in cli(site, "restore", tmp_path / "site.backup", status=1)
     cli(site, "restore", "--force", tmp_path / "site.backup")
+    assert file.stat().st_mode & 0o077 == 0
     assert (contents(site), (site.data / "spamd.db.damaged").read_bytes()) == (before, corrupt)
 
 

@@ -18,7 +18,7 @@ from spamd.store.errors import DamagedError, RefusedError, StoreError
 from spamd.store.ledger import Ledger
 from tests.servers.postgres import PASSWORD
 from tests.servers.process import free_port
-from tests.store.lessons import SPAM, cli, limit, spam
+from tests.store.lessons import SPAM, cli, digests, limit, spam
 
 
 def test_the_migrations_give_exactly_the_schema(database):
@@ -110,6 +110,20 @@ def test_a_writer_waits_a_bounded_time_for_the_lock_and_a_reader_not_at_all(ledg
                 Ledger(other).teach([spam(1)])
         Ledger(other).teach([spam(1)])
     assert ledger.counts()[SPAM] == 2
+
+
+def test_a_host_that_freezes_while_it_writes_loses_the_lock_and_its_changes(postgres_url, monkeypatch):
+    def freeze():
+        with frozen.write():
+            Ledger(frozen).teach([spam(0)])
+            Ledger(other).teach([spam(1)])
+
+    settings = Settings(store=Store(url=postgres_url, lock_wait_seconds=60))
+    with Database.open(settings) as other:
+        monkeypatch.setattr("spamd.store.postgres.FROZEN_SECONDS", 1)
+        with Database(settings) as frozen, pytest.raises(StoreError):
+            freeze()
+        assert digests(Ledger(other).lessons()) == [spam(1).digest]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,15 @@ def test_a_repeat_changes_nothing_and_the_other_label_corrects(settings, ledger,
 
 
 @on_sqlite
+def test_past_the_cap_it_says_how_many_went_and_the_model_is_without_them(
+    settings, ledger, mail, monkeypatch
+):
+    monkeypatch.setenv("SPAMD_STORE__MAX_LESSONS", "2")
+    assert "2 older lessons went" in cli(settings, "learn", *mail)
+    assert fingerprint(models.load(ledger.database)) == taught_by(mixture(1, 3, Source.POSTMASTER))
+
+
+@on_sqlite
 def test_mail_given_under_both_labels_is_ham_in_either_order(settings, ledger, mail):
     cli(settings, "learn", "--spam", "spam0.eml", "spam1.eml", "--ham", "spam1.eml", "spam0.eml")
     assert ledger.counts() == {SPAM: 0, HAM: 2}
