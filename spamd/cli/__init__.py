@@ -52,8 +52,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (SpamdError, OSError) as error:
+        except SpamdError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            fix = ". Use sudo, or choose files that are yours" if isinstance(error, PermissionError) else ""
+            raise click.ClickException(cause + fix) from error
 
 
 @click.group(cls=_Commands, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})

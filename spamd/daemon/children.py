@@ -1,5 +1,6 @@
 """Forks the daemon's child processes, replaces those that die or freeze, and stops them."""
 
+import contextlib
 import ctypes
 import os
 import signal
@@ -15,6 +16,8 @@ from spamd.daemon.runtime import name_process
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 _SECONDS_BETWEEN_STARTS = 1.0
+# Learning can wait, and mail cannot.
+_NICENESS = {"trainer": 10, "watcher": 10}
 
 
 @dataclass(eq=False)
@@ -77,6 +80,8 @@ class Child:
         if os.getppid() != parent:
             return
         setproctitle(f"spamd: {self.role}")
+        with contextlib.suppress(PermissionError):
+            os.nice(_NICENESS.get(self.role, 0))
         stop = threading.Event()
         # From a thread, because the handler may interrupt a wait that holds the event's lock.
         signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
