@@ -32,6 +32,7 @@ command_directory = {root}/usr/sbin
 daemon_directory = {root}/usr/lib/postfix/sbin
 shlib_directory = {root}/usr/lib/postfix
 import_environment = MAIL_CONFIG LD_LIBRARY_PATH LANG=C
+export_environment = MAIL_CONFIG LD_LIBRARY_PATH
 maillog_file = {folder}/log
 maillog_file_prefixes = {folder}
 alias_maps =
