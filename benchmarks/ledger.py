@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import random
 import statistics
 import time
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,9 @@ from spamd import logs
 from spamd.config import Settings
 from spamd.config.store import Store
 from spamd.labels import Label, Source
+from spamd.learning.trainer import refresh
 from spamd.mail.parse import parse
+from spamd.store import models
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Vote
 from tests.servers.daemon import Daemon
@@ -45,19 +48,25 @@ def delays(report: harness.Report, url: str | None, folder: Path, hosts: int, ta
     with ExitStack() as stack:
         settings = Settings(data=daemons[0].data, store=Store(url=url))
         ledger = Ledger(stack.enter_context(Database.open(settings)))
-        ledger.teach(first := list(itertools.islice(votes, FULL - 100)))
+        ledger.teach(first := list(itertools.islice(votes, FULL - 400)))
+        refresh(ledger)
         for daemon in daemons:
             wait_until_in_use(ledger, [stack.enter_context(daemon)])
-        for name in ("quiet", "while rebuilding"):
-            took = []
-            for vote in itertools.islice(votes, 20):
-                if name != "quiet":
-                    ledger.withdraw(first.pop().digest, "alice")
-                time.sleep(0.5)
-                ledger.teach([vote])
-                took.append(harness.seconds(lambda: wait_until_in_use(ledger, daemons)))
-            report.figure(f"{name}: median", statistics.median(took), "s")
-            report.figure(f"{name}: slowest of 20", max(took), "s", at_most=target)
+
+        def delay(vote: Vote) -> float:
+            time.sleep(random.uniform(0, 0.5))  # Out of step with the trainers' polling.
+            ledger.teach([vote])
+            return harness.seconds(lambda: wait_until_in_use(ledger, daemons))
+
+        def rebuilding(_: Vote) -> bool:
+            return models.mark(ledger.database).revision < ledger.head().revision
+
+        took = {"quiet": list(map(delay, itertools.islice(votes, 20)))}
+        ledger.withdraw(first[0].digest, "alice")
+        took["while rebuilding"] = list(map(delay, itertools.takewhile(rebuilding, votes)))
+    for name, times in took.items():
+        report.figure(f"{name}: median", statistics.median(times), "s")
+        report.figure(f"{name}: slowest of {len(times)}", max(times), "s", at_most=target)
 
 
 def growth(report: harness.Report, folder: Path) -> None:
