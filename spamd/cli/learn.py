@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from itertools import chain, islice, repeat, zip_longest
 
 import click
@@ -15,7 +14,6 @@ from spamd.errors import SpamdError
 from spamd.labels import Label, Source
 from spamd.learning.alongside import learning_alongside
 from spamd.learning.readiness import shortfall
-from spamd.learning.trainer import daemon_is_running
 from spamd.mail import mailboxes
 from spamd.mail.identity import digest
 from spamd.mail.mailboxes import Message, Skipped
@@ -88,7 +86,7 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
         click.echo(f"Learning into {printable(database.name)}")
         ledger, report = Ledger(database), _Report()
         before = sum(ledger.counts().values())
-        with nullcontext() if daemon_is_running(settings) else learning_alongside(ledger, progress):
+        with learning_alongside(ledger, progress):
             try:
                 _teach(ledger, _votes(progress(mail, "Reading"), settings, report), report)
             finally:  # What was taught before a failure stays taught.

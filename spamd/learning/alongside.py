@@ -1,22 +1,50 @@
-"""Stands in for the daemon's trainer during one command, on a second core."""
+"""Gets lessons learned while a command teaches them: by the daemon, or else by a second process."""
 
 import multiprocessing
+import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from spamd.learning.pupil import Pupil
-from spamd.learning.trainer import Progress, refresh
+from spamd.learning.trainer import Progress, daemon_is_running, refresh
 from spamd.store import models
 from spamd.store.errors import StoreError
 from spamd.store.ledger import Ledger
 
 POLL_SECONDS = 0.02
+A_MOMENTS_LESSONS = 500
+STALLED_SECONDS = 10
+
+
+def learning_alongside(ledger: Ledger, progress: Progress) -> AbstractContextManager[None]:
+    return (_by_the_daemon if daemon_is_running(ledger.database.settings) else _by_a_helper)(ledger, progress)
 
 
 @contextmanager
-def learning_alongside(ledger: Ledger, progress: Progress) -> Iterator[None]:
-    """A second process learns what the block teaches. Afterwards the saved model is exact."""
+def _by_the_daemon(ledger: Ledger, progress: Progress) -> Iterator[None]:
+    """Afterwards the daemon is at most a moment behind, unless it has stalled."""
+    os.nice(10)  # Mail comes first.
+    yield
+    behind = ledger.count_unscored()
+    for _ in progress(_learned_by_the_daemon(ledger, behind), "Learning", behind):
+        pass
+
+
+def _learned_by_the_daemon(ledger: Ledger, behind: int) -> Iterator[None]:
+    moved = time.monotonic()
+    while behind > A_MOMENTS_LESSONS and time.monotonic() - moved < STALLED_SECONDS:
+        time.sleep(0.2)
+        before, behind = behind, ledger.count_unscored()
+        if behind < before:
+            moved = time.monotonic()
+            yield from [None] * (before - behind)
+
+
+@contextmanager
+def _by_a_helper(ledger: Ledger, progress: Progress) -> Iterator[None]:
+    """Afterwards the saved model is exact."""
     ledger.expire()
     ledger.database.close()  # No connection may cross the fork.
     ours, theirs = multiprocessing.Pipe()

@@ -147,10 +147,15 @@ class Ledger:
             return dict.fromkeys(Label, 0) | dict(connection.execute(query.group_by(votes.label)).all())
 
     def count_after(self, position: int) -> int:
+        return self._count(schema.lessons.c.position > position)
+
+    def count_unscored(self) -> int:
+        """The lessons that no trainer has reported on yet."""
+        return self._count(schema.lessons.c.score.is_(None))
+
+    def _count(self, condition: ColumnElement[bool]) -> int:
         with self.database.read() as connection:
-            return connection.execute(
-                select(func.count()).where(schema.lessons.c.position > position)
-            ).scalar_one()
+            return connection.execute(select(func.count()).where(condition)).scalar_one()
 
     def newest(self, position: int) -> datetime | None:
         """When the last lesson up to a position was taught."""

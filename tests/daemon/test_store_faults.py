@@ -184,3 +184,20 @@ def test_the_daemon_follows_learn_forget_and_restore_with_no_pause_in_scoring(fo
         wait_until(lambda: status(daemon) == before[1], "the restored model")
         assert daemon.metric("spamd_verdicts_total", verdict="unscored") == 0
         assert daemon.metric("spamd_verdicts_total", verdict="untrained") == 0
+
+
+def test_a_bulk_learn_returns_only_when_the_daemon_has_nearly_caught_up(folder):
+    mbox = b"".join(b"From a Mon Nov  2 10:00:00 2026\n%b\n" % samples.spam(n) for n in range(1500))
+    with Daemon(folder, CONFIG) as daemon, Database.open(Settings(data=daemon.data)) as database:
+        (follower,) = daemon.children("trainer")
+        with database.write():  # So that it is not stopped with the lock in its hands.
+            follower.suspend()
+        with ThreadPoolExecutor() as pool:
+            learning = pool.submit(daemon.cli, "learn", "--spam", "-", stdin=mbox)
+            wait_until(lambda: Ledger(database).count_after(0) == 1500, "the lessons")
+            time.sleep(0.5)
+            was_waiting = not learning.done()
+            follower.resume()
+        assert was_waiting
+        assert "1500 learned" in learning.result().stdout
+        wait_for_lessons(daemon, 1500)
