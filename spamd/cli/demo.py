@@ -80,6 +80,7 @@ class _Site:
         is_spam = status.startswith("Yes")
         database = self._ledger.database
         clues = evidence(current(database).scorer, parse(raw), database.settings.model.kind, _REASONS)
+        clues.sort(key=lambda clue: -abs(clue.weight))
         reasons = [f'"{clue.text}" {clue.weight:+.2f}' for clue in clues if (clue.weight > 0) == is_spam]
         click.echo(f'  "{sample[1]}", from {sample[0]}')
         click.secho(f"      {STATUS}: {status}", fg="red" if is_spam else "green")
