@@ -39,12 +39,12 @@ def test_it_installs_a_service_that_an_upgrade_keeps(folder):
         assert set(owners.splitlines()) == {"spamd-milter 700", "spamd-milter 600"}
 
         first = machine.run("readlink /opt/spamd-milter/current").stdout
-        machine.run(f"echo '# ours' >> {CONFIG}; echo secret > /etc/spamd-milter/credentials/imap-password")
+        machine.run(f"echo '# ours' >> {CONFIG}; echo secret > /etc/spamd-milter/credentials/imap")
         machine.run(f"rm /usr/sbin/spamd; systemctl disable spamd-milter-backup.timer; {INSTALL}")
         assert machine.run("readlink /opt/spamd-milter/previous").stdout == first
         assert machine.run("readlink /opt/spamd-milter/current").stdout != first
         assert machine.path(CONFIG).read_text().endswith("# ours\n")
-        assert machine.path("/etc/spamd-milter/credentials/imap-password").read_text() == "secret\n"
+        assert machine.path("/etc/spamd-milter/credentials/imap").read_text() == "secret\n"
         assert machine.path("/var/backups/spamd-milter/before-upgrade.backup").exists()
         assert "disabled" in machine.run("systemctl is-enabled spamd-milter-backup.timer", check=False).stdout
         assert re.search(r'"spam": ?1\b', machine.run("spamd status --json").stdout)

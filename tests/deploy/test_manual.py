@@ -57,3 +57,10 @@ def test_troubleshooting_has_every_event_and_quotes_only_real_messages():
     nodes = (node for source in SOURCES for node in ast.walk(ast.parse(source)))
     texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
     assert [message for message in quoted(page) if message not in texts] == []
+
+
+def test_the_unit_loads_the_credential_that_the_examples_name():
+    texts = [path.read_text() for path in [CLONE / "deploy/spamd.toml", *CLONE.glob("docs/*.md")]]
+    named = {name for text in texts for name in re.findall(r'(?m)^#?password_credential = "(.*)"', text)}
+    unit = (CLONE / "systemd/spamd-milter.service").read_text()
+    assert named == set(re.findall(r"(?m)^LoadCredential=(.*?):", unit))
