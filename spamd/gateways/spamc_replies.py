@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from spamd.errors import SpamdError
 from spamd.gateways.screening import Action, Verdict
-from spamd.gateways.spool import Spool
+from spamd.gateways.spool import BLOCK, Spool
 from spamd.labels import Category
 from spamd.mail.headers import STATUS, stamp
 
@@ -64,9 +64,11 @@ def reply(command: str, version: float, verdict: Verdict, spool: Spool) -> Itera
 
 
 def _body(command: str, verdict: Verdict, spool: Spool) -> tuple[int, Iterable[bytes]]:
-    if command == "PROCESS":
+    if command == "PROCESS" and spool.size > BLOCK:
         return sum(map(len, spool.stamped(verdict))), spool.stamped(verdict)
-    if command == "HEADERS":
+    if command == "PROCESS":
+        body = b"".join(spool.stamped(verdict))
+    elif command == "HEADERS":
         body = _header(verdict, spool)
     elif command == "SYMBOLS":
         body = f"SPAMD_{verdict.category.upper()}".encode()
