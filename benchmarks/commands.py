@@ -14,7 +14,7 @@ from spamd.gateways.milter_client import deliver
 from tests import samples
 from tests.servers.daemon import Daemon
 
-LESSONS_OF_EACH = {"small": 100, "full": Store().max_lessons}
+LESSONS_OF_EACH = {"small": 100, "full": Store().max_lessons - 10}  # Past the limit, it would shrink.
 TARGETS = {"--help": 0.2, "check MESSAGE": 0.6, "serve, until ready": 3}
 QUICK_SECONDS = 1.5
 
