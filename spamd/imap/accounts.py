@@ -38,14 +38,14 @@ class Account:
         table = self.table
         if table.token_command:
             words = [word.replace("{user}", self.user) for word in table.token_command.words]
-            key, text = "token_command", _output("token_command", words).strip()
+            key, text = "token_command", _output("token_command", words)
         elif table.password_file:
             key, text = "password_file", _contents("password_file", table.password_file)
         else:
             folder = Path(os.environ.get("CREDENTIALS_DIRECTORY", _SERVICE_CREDENTIALS))
             key = "password_credential"
             text = _contents(key, folder / str(table.password_credential))
-        lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]
+        lines = [line.strip() for line in re.split(r"[\r\n]", text) if line.strip()]
         if len(lines) != 1:
             raise SpamdError(f"`{key}` gives {len(lines)} lines: it must give the secret alone, on one line")
         return lines[0]
@@ -58,14 +58,15 @@ def accounts_of(table: Accounts) -> list[Account]:
         text = _output("users_command", table.users_command.words)
     else:
         text = _contents("users_file", Path(str(table.users_file)))
-    return [Account(table, user, reads_shared=not at) for at, user in enumerate(parse_users(text))]
+    accounts = [Account(table, user, reads_shared=not at) for at, user in enumerate(_users(text))]
+    return accounts or [stand_in(table, "the list of users is empty: check `users_file` or `users_command`")]
 
 
-def stand_in(table: Accounts, error: SpamdError) -> Account:
-    return Account(table, "(list of users)", problem=str(error))
+def stand_in(table: Accounts, problem: SpamdError | str) -> Account:
+    return Account(table, "(list of users)", problem=str(problem))
 
 
-def parse_users(text: str) -> list[str]:
+def _users(text: str) -> list[str]:
     """Return each user once. What follows a colon is dropped, so that a passwd file will do."""
     users: dict[str, str] = {}
     for line in text.splitlines():

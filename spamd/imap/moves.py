@@ -33,6 +33,8 @@ class Sighting(NamedTuple):
     deleted: Set[Role] = frozenset()
     #: The server got it after the last look.
     recent: bool = True
+    #: It has a new UID in Junk, and did not come from another junk folder.
+    put_back: bool = False
 
 
 _KEPT, _JUNKED = Standing.KEPT, Standing.JUNKED
@@ -79,6 +81,8 @@ def step(record: Record, sighting: Sighting) -> tuple[Standing, Event | None]:
     """Return the delivery's new standing, and what happened to it."""
     before = record.standing if record.standing is not Standing.UNSEEN else _origin(sighting)
     standing, event = _TABLE[before].get(_seen(sighting), (before, None))
+    if sighting.put_back and before is standing is _JUNKED:
+        event = Event.REPORTED
     marked = record.verdict is Category.SPAM
     if Role.SPAM_REPORTS in sighting.fresh:
         return standing, Event.REPORTED

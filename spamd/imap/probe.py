@@ -28,7 +28,7 @@ def probe(settings: Settings) -> list[Finding]:
     accounts = []
     for table in settings.imap.accounts:
         try:
-            accounts += accounts_of(table) or [stand_in(table, SpamdError("the list of users is empty"))]
+            accounts += accounts_of(table)
         except SpamdError as error:
             accounts.append(stand_in(table, error))
     with ThreadPoolExecutor(settings.imap.connections) as pool:

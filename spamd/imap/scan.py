@@ -48,6 +48,7 @@ class Scan:
         self._marks, self._looked = memory.summary.marks, memory.summary.looked
         self._held_before: dict[bytes, set[tuple[str, Role]]] = {}
         self._not_moved: set[bytes] = set()
+        self._came_into_junk: set[bytes] = set()
         self._visited: set[str] = set()
 
     def run(self, marks: dict[str, Mark], account: Account, feedback: Feedback) -> None:
@@ -64,7 +65,9 @@ class Scan:
             live = record.live
             fresh = [copy for copy in live if (copy.folder, self._marks[copy.folder].role) not in before]
             deleted = [copy for copy in record.copies if copy.flags & Flag.DELETED]
-            sighting = Sighting(roles(live), roles(fresh), roles(deleted), self._is_recent(record.received))
+            put_back = key in self._came_into_junk and not (before and fresh)
+            recent = self._is_recent(record.received)
+            sighting = Sighting(roles(live), roles(fresh), roles(deleted), recent, put_back)
             yield record, sighting, self._looked is not None and key not in self._not_moved
 
     def _catch_up(self, marks: dict[str, Mark]) -> bool:
@@ -114,16 +117,13 @@ class Scan:
                 return False
             if opened.validity != mark.status.validity:
                 return True
-        continues = old and (old.role, old.status.validity) == (mark.role, opened.validity)
-        if old and continues:
+        if old and (old.role, old.status.validity) == (mark.role, opened.validity):
             self._refresh(name, old.status, opened)
         elif old:
             self._drop(self._copies(name))
         self._marks[name] = mark
         if mark.role in _READ:
-            uids = range(old.status.next_uid if old and continues else 1, mark.status.next_uid)
-            renumbered = bool(old and not continues and old.role is mark.role)
-            self._add_newest(name, uids, turned_kept, renumbered)
+            self._add_newest(name, old if old and old.role is mark.role else None, turned_kept)
         return True
 
     def _refresh(self, name: str, old: Status, now: Status) -> None:
@@ -139,8 +139,10 @@ class Scan:
                 if flags & Flag.READ and record.read is None:
                     record.read = self._now
 
-    def _add_newest(self, name: str, uids: range, turned_kept: bool, renumbered: bool) -> None:
+    def _add_newest(self, name: str, old: Mark | None, turned_kept: bool) -> None:
         role, status = self._marks[name]
+        renumbered = old and old.status.validity != status.validity
+        uids = range(old.status.next_uid if old and not renumbered else 1, status.next_uid)
         most = MOST_RECORDS
         if role is Role.SENT or (self._looked is None and role is Role.KEPT):
             most = FIRST_OF_INBOX if role is Role.SENT or name.upper() == "INBOX" else FIRST_OF_OTHERS
@@ -157,6 +159,8 @@ class Scan:
             # Old mail that a new UIDVALIDITY brings to light may have lain there all along.
             if turned_kept or (renumbered and not known and not self._is_recent(glimpse.received)):
                 self._not_moved.add(key)
+            if role is Role.JUNK and old and not renumbered:
+                self._came_into_junk.add(key)
             self._add(key, copy, glimpse)
 
     def _add(self, key: bytes, copy: Copy, glimpse: Glimpse) -> None:

@@ -153,7 +153,11 @@ class Session:
         elif opened.messages == seen.messages and opened.modseq in (0, seen.modseq or opened.modseq):
             named = [f"mailboxes {replies.quoted(other)}" for other in others]
             groups = " ".join(f"({group} {_CHANGES})" for group in ("selected", "personal", *named))
-            notified = self._can("NOTIFY") and self._imap.xatom("NOTIFY", "SET", groups)[0] == "OK"
+            notified = False
+            with suppress(
+                exceptions.IMAPClientError
+            ):  # Servers differ in what they take. IDLE alone will do.
+                notified = self._can("NOTIFY") and self._imap.xatom("NOTIFY", "SET", groups)[0] == "OK"
             self._idle(time.monotonic() + seconds, cancel)
             if notified:
                 self._imap.xatom("NOTIFY", "NONE")

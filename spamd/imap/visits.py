@@ -23,7 +23,8 @@ from spamd.store.watching import Health, State
 _BACK_OFF, _BACK_OFF_FROM_LOGIN = (1, 60), (5, 900)
 #: A client's move can be several commands, so a change is followed by looks at growing intervals.
 _SECOND_LOOK = 0.5
-_LEAST_PAUSE = 0.05
+#: A server that keeps ending IDLE at once, with nothing to show for it, is asked less and less often.
+_HASTY, _LEAST_REST = 0.25, 0.02
 
 log = structlog.get_logger()
 
@@ -57,15 +58,18 @@ class Visitor:
 
     def _watch(self, imap: Imap) -> None:
         with connect(self.mailbox.account, imap.timeout) as session:
-            pause = imap.interval
+            pause, rest = imap.interval, _LEAST_REST
             while not self.dismissed.is_set():
-                pause = _SECOND_LOOK if self.mailbox.look(session) else pause * 2
+                changed = self.mailbox.look(session)
                 self._succeed()
                 if not self.stays:
                     return
-                pause = min(pause, imap.interval)
+                pause = min(_SECOND_LOOK if changed else pause * 2, imap.interval)
+                began = time.monotonic()
                 self.mailbox.wait(session, pause, self.dismissed)
-                self.dismissed.wait(_LEAST_PAUSE)
+                false_alarm = not changed and time.monotonic() - began < _HASTY
+                rest = min(rest * 2, imap.interval) if false_alarm else _LEAST_REST
+                self.dismissed.wait(rest)
 
     def _succeed(self) -> None:
         if self._failures:

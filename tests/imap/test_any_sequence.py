@@ -37,7 +37,7 @@ class Mailbox(RuleBasedStateMachine):
         self.site, self.policy = site, policy
         site.feedback(policy=policy)
         self.user = site.user().create("Archive", "Spam").look()
-        self.where, self.side, self.expected = {}, {}, {}
+        self.where, self.side, self.expected, self.moved = {}, {}, {}, set()
 
     @initialize(places=st.tuples(*[folders] * len(MESSAGES)))
     def arrive(self, places):
@@ -60,6 +60,8 @@ class Mailbox(RuleBasedStateMachine):
         if seen_half_way and way != "move":
             self.look()
         getattr(self.user, way)(source, to, raw)
+        if SIDES[to] == "junk" != SIDES[source]:
+            self.moved.add(raw)
         if way != "move":
             if seen_half_way:
                 self.user.look()
@@ -88,7 +90,11 @@ class Mailbox(RuleBasedStateMachine):
                 before, lesson = self.side.get(raw), self.expected.get(raw)
                 self.expected[raw] = by_the_table(self.policy, raw == MESSAGES[0], before, now, lesson)
                 self.side[raw] = now
-        assert self.site.lessons() == {digest(raw): lesson for raw, lesson in self.expected.items() if lesson}
+        lessons = self.site.lessons()
+        for raw in self.moved:  # A sample that the user puts back in Junk may rise to a report.
+            if (self.expected.get(raw), lessons.get(digest(raw))) == (SPAM_SAMPLE, SPAM):
+                self.expected[raw] = SPAM
+        assert lessons == {digest(raw): lesson for raw, lesson in self.expected.items() if lesson}
 
     def teardown(self):
         with self.site:

@@ -37,7 +37,7 @@ def error_of(folder, table):
     return finding.error
 
 
-@pytest.mark.parametrize("form", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n", "\n{}\n \n"])
+@pytest.mark.parametrize("form", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n", "\n{} \n \n"])
 def test_the_minimal_config_works_however_the_password_file_was_saved(dovecot, tmp_path, form):
     (tmp_path / "alice.pw").write_text(form.format(PASSWORD), "utf-8", newline="")
     (finding,) = probe(load(tmp_path, dovecot.table("user0", password_file="alice.pw")))
@@ -73,6 +73,10 @@ def test_lists_of_users_are_read_as_people_write_them(dovecot, tmp_path):
     for source in ({"users_file": "users"}, {"users_command": f"cat '{tmp_path}/users'"}):
         findings = probe(load(tmp_path, dovecot.table(**source)))
         assert [(found.name, found.error) for found in findings] == [(f"user{n}", None) for n in (1, 2, 3)]
+
+
+def test_an_empty_list_of_users_is_a_failure(dovecot, tmp_path):
+    assert "is empty" in error_of(tmp_path, dovecot.table(users_command="true"))
 
 
 @pytest.mark.parametrize(

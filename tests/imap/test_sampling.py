@@ -143,6 +143,8 @@ def test_a_forgotten_lesson_comes_back_only_with_a_fresh_move(site):
     assert not site.lessons()
     alice.move("Junk", "INBOX", spam(1)).look().move("INBOX", "Junk", spam(1)).look()
     assert site.counts() == {SPAM: 1}
+    alice.move("Junk", "INBOX", spam(0)).move("INBOX", "Junk", spam(0)).look()
+    assert site.counts() == {SPAM: 2}
 
 
 def test_a_shared_report_folder_teaches_once_through_the_account_that_names_it(site, alice):

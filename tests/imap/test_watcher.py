@@ -3,6 +3,7 @@
 import imaplib
 import socket
 import threading
+import time
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from structlog.testing import capture_logs
 
 from spamd.errors import SpamdError
 from spamd.imap import roster, visits, watcher
+from spamd.imap.mailbox import Mailbox
 from spamd.store import watching
 from spamd.store.ledger import Ledger
 from tests.imap.site import HAM, SPAM, SPAM_SAMPLE, Site, marked
@@ -48,6 +50,23 @@ def test_under_idle_moves_are_learned_with_no_timer(site, monkeypatch, commands)
         learns(site, spam(1), SPAM)
         alice.move("Junk", "INBOX")
         learns(site, ham(), HAM)
+
+
+def test_a_shared_report_folder_is_noticed_with_no_timer(site, monkeypatch, commands):
+    monkeypatch.setattr(visits, "_SECOND_LOOK", NEVER)
+    alice, desk = site.user().create("Public/Desk").deliver(spam()), site.user(spam_reports=["Public/Desk"])
+    with site.watching(desk.table, interval=NEVER):
+        wait_until(lambda: "IDLE" in commands)
+        alice.move("INBOX", "Public/Desk")
+        learns(site, spam(), SPAM)
+
+
+def test_a_server_that_keeps_ending_idle_is_asked_ever_less_often(site, monkeypatch):
+    passes = []
+    monkeypatch.setattr(Mailbox, "wait", lambda *_: passes.append(time.monotonic()))
+    with site.watching(site.user().table):
+        wait_until(lambda: len(passes) > 6)
+    assert passes[6] - passes[5] > 0.5
 
 
 def test_a_server_with_no_idle_is_polled(bare_dovecot, tmp_path):
