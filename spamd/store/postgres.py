@@ -34,7 +34,10 @@ class Postgres:
         try:
             self.engine = create_engine(url, pool_pre_ping=True, pool_size=2, max_overflow=-1)
         except ImportError:
-            raise StoreError("PostgreSQL needs its driver: pip install 'spamd-milter[postgres]'") from None
+            raise StoreError(
+                "PostgreSQL needs its driver: in a clone, run `sudo deploy/install postgres` for the service, "
+                "or `.venv/bin/pip install -e '.[postgres]'`"
+            ) from None
 
     def is_missing(self) -> bool:
         return False
