@@ -44,7 +44,8 @@ def main() -> None:
                 list(pool.map(lambda choose: send(daemon, messages, share, choose), seeds))
                 verdicts = daemon.metric("spamd_verdicts_total")
                 time.sleep(0.5)  # For the last connections to close.
-                memory.append(harness.memory_mib(daemon.process.pid))
+                # Not PSS, which moves whenever another program maps the same libraries.
+                memory.append(sum(process.memory_info().rss for process in processes) / 2**20)
                 descriptors.append(sum(process.num_fds() for process in processes))
                 print(
                     f"{verdicts:8.0f} verdicts {memory[-1]:7.1f} MiB {descriptors[-1]:4} descriptors",
@@ -52,7 +53,7 @@ def main() -> None:
                 )
             harness.require_scores(daemon)
     report.heading("The end against the first fifth")
-    report.ratio("Memory (PSS)", memory[-1], memory[1], "MiB", at_most=1.05)
+    report.ratio("Memory (sum of RSS)", memory[-1], memory[1], "MiB", at_most=1.05)
     report.ratio("File descriptors", descriptors[-1], descriptors[1], "", at_most=1.05)
     report.ratio("Verdicts against messages", verdicts, share * CLIENTS * STAGES, "", at_least=1)
     report.finish()
