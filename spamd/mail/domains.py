@@ -5,8 +5,10 @@ from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
 
-_AFTER_AT = re.compile(r"@([\w.-]{1,253})")
-_HOST = re.compile(r"//(?:[^/?#@\\]*@)?([\w.%-]{1,253})")
+#: Captures the start of a link, up to the end of its host.
+ORIGIN = r"""(https?://[^\s/?#"'<>()\[\]\\,;]{1,150})"""
+
+_AFTER_AT = re.compile(r"@([\w.-]+)")
 
 
 def of_address(field: str) -> str:
@@ -15,15 +17,15 @@ def of_address(field: str) -> str:
     return registered(host[1]) if host else ""
 
 
-def of_link(url: str) -> str:
-    host = _HOST.search(url)
-    return registered(host[1]) if host else ""
+@lru_cache(maxsize=4096)
+def of_link(origin: str) -> str:
+    return registered(origin.rpartition("/")[2].rpartition("@")[2].partition(":")[0])
 
 
 @lru_cache(maxsize=4096)
 def registered(host: str) -> str:
     """`mail.example.co.uk` gives `example.co.uk`. An IP address stays whole."""
-    host = host.lower()
+    host = host.lower().rstrip(".")
     return host if host[-1:].isdigit() else _suffixes().privatesuffix(host) or host
 
 

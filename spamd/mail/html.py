@@ -1,12 +1,38 @@
-"""Reads an HTML part as a person would see it: the visible text and the links."""
+"""Reads an HTML part as a person sees it: the visible text, and where its links lead.
 
+It scans for tags and builds no tree of them. A tree costs twice the CPU on marketing mail, and a few
+kilobytes of misnested tags can make one take seconds and gigabytes.
+"""
+
+import re
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-MAX_HTML = 200_000
-MAX_TAGS = 3000
-MAX_LINKS = 20
+from spamd.mail.domains import ORIGIN
+
+MAX_HIDDEN = 30
+
+_MARKUP = re.compile(
+    rb"""<(?:
+        !--[^-]*(?:-(?!->)[^-]*)*(?:-->)?
+      | (?i:(?:style|script|title)[\s>][^<]*(?:<(?!/(?:style|script|title))[^<]*)*)
+      | [A-Za-z/!?][^>]*>?
+    )\s*""",
+    re.VERBOSE,
+)
+_LINK = re.compile(rb"""href ?= ?["']?""" + ORIGIN.encode())
+# Led by the colon, which the regex engine can skip to.
+_HIDING_STYLE = re.compile(
+    rb""":(?:
+        (?<=display:)\ ?none
+      | (?<=visibility:)\ ?hidden
+      | (?<=opacity:)\ ?0(?![.\d])
+      | (?<=font-size:)\ ?(?P<tiny>[01]p[xt]|0(?![.\d]))
+    )""",
+    re.VERBOSE,
+)
+_OPENING_TAG = re.compile(rb"<(\w+)\s[^>]*")
 
 
 class Page(NamedTuple):
@@ -15,10 +41,40 @@ class Page(NamedTuple):
 
 
 def read_html(html: str) -> Page:
-    html = html[:MAX_HTML]
-    if html.count("<") > MAX_TAGS:
-        html = "<".join(html.split("<", MAX_TAGS)[:-1])
-    tree = LexborHTMLParser(html)
-    tree.strip_tags(["style,script,title"])
-    links = [node.attrs.sget("href") for node in tree.tags("a")[:MAX_LINKS]]
-    return Page(tree.text(separator=" "), links)
+    source = html.encode()
+    lower = source.lower()
+    text = _MARKUP.sub(b" ", _without_hidden(source, lower))
+    links = _LINK.findall(lower, max(lower.find(b"<body"), 0))
+    return Page(_decode_entities(text), [link.decode(errors="replace") for link in links])
+
+
+def _decode_entities(text: bytes) -> str:
+    return LexborHTMLParser(text.replace(b"<", b"&lt;")).text() if b"&" in text else text.decode()
+
+
+def _without_hidden(source: bytes, lower: bytes) -> bytes:
+    shown, shown_from, at = [], 0, 0
+    for _ in range(MAX_HIDDEN):
+        if not (style := _HIDING_STYLE.search(lower, at)):
+            break
+        at = style.end()
+        tag = _OPENING_TAG.fullmatch(lower, max(lower.rfind(b"<", 0, at), shown_from), at)
+        end = _end_of_element(lower, tag[1], at) if tag else 0
+        # A tiny font is also a layout trick, which the elements within undo.
+        if tag and end and not (style["tiny"] and lower.find(b"font-size", at, end) >= 0):
+            shown.append(source[shown_from : tag.start()])
+            shown_from = at = end
+    return b"".join([*shown, source[shown_from:]])
+
+
+def _end_of_element(lower: bytes, name: bytes, at: int) -> int:
+    """Where the element that is open at `at` closes, or 0 if it does not."""
+    depth = 1
+    for _ in range(MAX_HIDDEN):
+        if (end := lower.find(b"</" + name, at)) < 0:
+            break
+        depth += lower.count(b"<" + name, at, end) - 1
+        if not depth:
+            return end
+        at = end + 1
+    return 0

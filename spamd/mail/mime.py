@@ -5,16 +5,20 @@ nesting without end, hides nothing from the filter.
 """
 
 import base64
+import codecs
 import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from fast_mail_parser import ParseError, PyLazyMail, parse_email
+from fast_mail_parser import ParseError, PyLazyAttachment, PyLazyMail, parse_email
 
 from spamd.mail.headers import split
 
 MAX_PARTS = 100
+MAX_ATTACHMENTS = 10
 
+_BREAK = 997
+_BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
 _BOUNDARY = re.compile(rb"\n--\S.*\n")
 _FIELD = re.compile(rb"(?m)^[!-9;-~]+:.*(?:\n[ \t].*)*")
 _MULTIPART = re.compile(rb"(?i)content-type:\s*multipart/")
@@ -23,26 +27,54 @@ _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
 
 
 class Message(NamedTuple):
-    fields: dict[str, list[str]]
+    header: dict[str, list[str]]
     sender: str
-    plain: list[str]
-    html: list[str]
+    plain: str
+    html: str
+    #: The media type and file name of each.
     attachments: list[tuple[str, str]]
 
 
 def open_message(raw: bytes) -> Message:
+    raw = _rejoin_long_lines(raw.removeprefix(codecs.BOM_UTF8))
     try:
         parts = [parse_email(raw, mode="lazy")]
     except ParseError:
         parts = _salvage(raw)
     top = parts[0]
+    plain = "\n".join([text for part in parts for text in part.text_plain])
+    html = "\n".join([text for part in parts for text in part.text_html])
+    attachments = [one for part in parts for one in part.attachments]
     return Message(
         top.headers,
         top.from_.address if top.from_ else "",
-        [text for part in parts for text in part.text_plain[:MAX_PARTS]],
-        [text for part in parts for text in part.text_html[:MAX_PARTS]],
-        [(one.mimetype, one.filename) for part in parts for one in part.attachments[:MAX_PARTS]],
+        plain,
+        html if plain or html else _stand_in(raw, attachments).decode(errors="replace"),
+        [(one.mimetype, one.filename) for one in attachments[:MAX_ATTACHMENTS]],
     )
+
+
+def _rejoin_long_lines(raw: bytes) -> bytes:
+    """Undo what Postfix does after the milter: it breaks a line at 998 bytes, or 997 and a doubled dot."""
+    pieces, taken, at = [], 0, 0
+    while at + _BREAK < len(raw):
+        if after_short_line := raw.rfind(b"\n", at, at + _BREAK) + 1:
+            at = after_short_line
+            continue
+        if broken := _BROKEN.match(raw, at + _BREAK):
+            pieces.append(raw[taken : broken.start(1)])
+            taken = broken.end()
+        at = raw.find(b"\n", at) + 1 or len(raw)
+    return b"".join([*pieces, raw[taken:]])
+
+
+def _stand_in(raw: bytes, attachments: list[PyLazyAttachment]) -> bytes:
+    """What a mail program shows of a message with no text part: an attached text, or the undivided body."""
+    for attachment in attachments:
+        if attachment.mimetype.startswith(("text", "message")):
+            with suppress(ParseError):
+                return attachment.content
+    return b"" if attachments else split(raw)[1]
 
 
 def _salvage(raw: bytes) -> list[PyLazyMail]:

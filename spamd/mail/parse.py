@@ -5,49 +5,60 @@ A message gives the same Mail at the milter as when it is later fetched from a m
 
 import re
 from collections.abc import Collection
+from itertools import islice
 
 import msgspec
 
 from spamd.mail.abridge import abridge
-from spamd.mail.fields import MAX_FIELD, senders_fields, vouched_domains
-from spamd.mail.html import MAX_LINKS, read_html
-from spamd.mail.mime import open_message
+from spamd.mail.domains import ORIGIN
+from spamd.mail.fields import MAX_FIELD, senders_header, vouched_domains
+from spamd.mail.html import Page, read_html
+from spamd.mail.mime import Message, open_message
 
+MAX_BODY = 400_000
 MAX_TEXT = 3000
-MAX_LINK = 100
+MAX_LINKS = 20
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 
-_URL = re.compile(r"http[s]?://[^\s<>\"]+")
+_LINK = re.compile(ORIGIN)
+_INVISIBLE = re.compile("[\0\xad\u034f\u200b-\u200f\u2060-\u2064\ufeff]+")
 
 
 class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
+    #: The From address, in lower case.
     sender: str = ""
     subject: str = ""
+    #: What a reader sees: all of it, or its start, middle and end.
     text: str = ""
+    #: These three are described in `fields.Header`.
     fields: dict[str, str] = {}
+    names: tuple[str, ...] = ()
+    zone: str = ""
+    #: Each `scheme://host` that is linked to, once.
     links: tuple[str, ...] = ()
+    link_count: int = 0
+    #: Each as its media type, a space and its file name.
     attachments: tuple[str, ...] = ()
+    #: The domains that the site's own Authentication-Results pass.
     vouched: tuple[str, ...] = ()
     gtube: bool = False
 
 
 def parse(raw: bytes, authserv_ids: Collection[str] = ()) -> Mail:
     message = open_message(abridge(raw))
-    fields = senders_fields(message.fields)
-    if message.html:
-        text, links = read_html("".join(message.html))
-    else:
-        text = " ".join(message.plain)
-        links = _URL.findall(text, 0, 20_000)[:MAX_LINKS]
+    header, page = senders_header(message.header), _shown(message)
     return Mail(
         sender=message.sender[:MAX_FIELD].lower(),
-        subject=fields.get("subject", ""),
-        text=_excerpt(" ".join(text.split())),
-        fields=fields,
-        links=tuple(link[:MAX_LINK] for link in links),
-        attachments=tuple(f"{kind[:60]} {name[-60:]}" for kind, name in message.attachments[:10]),
-        vouched=vouched_domains(message.fields, authserv_ids) if authserv_ids else (),
-        gtube=GTUBE in text,
+        subject=header.fields.get("subject", ""),
+        text=_ends_and_middle(" ".join(page.text.split()), MAX_TEXT),
+        fields=header.fields,
+        names=header.names,
+        zone=header.zone,
+        links=tuple(islice(dict.fromkeys(page.links), MAX_LINKS)),
+        link_count=len(page.links),
+        attachments=tuple(f"{kind[:60]} {name[-60:]}" for kind, name in message.attachments),
+        vouched=vouched_domains(message.header, authserv_ids) if authserv_ids else (),
+        gtube=GTUBE in message.plain or GTUBE in page.text,
     )
 
 
@@ -56,8 +67,24 @@ def text_only(mail: Mail) -> Mail:
     return Mail(subject=mail.subject, text=mail.text, links=mail.links, gtube=mail.gtube)
 
 
-def _excerpt(text: str) -> str:
-    if len(text) <= MAX_TEXT:
+def _shown(message: Message) -> Page:
+    """The HTML if it has text, as mail programs show that: the plain part beside it may be a decoy."""
+    text, links = read_html(_bounded(message.html)) if message.html else ("", [])
+    if not text or text.isspace():
+        text = _bounded(message.plain)
+        links += _LINK.findall(text)
+    return Page(text if text.isascii() else _INVISIBLE.sub("", text), links)
+
+
+def _bounded(body: str) -> str:
+    """Also drops the quoting of `From ` lines, which an mbox adds and cannot always take back."""
+    body = _ends_and_middle(body, MAX_BODY)
+    return re.sub(r"\n>+From ", "\nFrom ", body) if ">From " in body else body
+
+
+def _ends_and_middle(text: str, limit: int) -> str:
+    if len(text) <= limit:
         return text
-    third, middle = MAX_TEXT // 3, len(text) // 2
-    return " ".join((text[:third], text[middle - third // 2 : middle + third // 2], text[-third:]))
+    third = limit // 3 - 1
+    middle = (len(text) - third) // 2
+    return " ".join((text[:third], text[middle : middle + third], text[-third:]))

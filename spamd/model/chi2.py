@@ -1,26 +1,54 @@
-"""The chi-squared naive Bayes of SpamBayes: Robinson's word probabilities, combined by Fisher's method."""
+"""The chi-squared naive Bayes of SpamBayes: Robinson's word probabilities, combined by Fisher's method.
+
+A word counts once a message. Evidence that points both ways gives a score near 0.5.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spamd.mail.features import STARTS, Features, Group
+
+# SpamBayes' own defaults.
 STRENGTH = 0.45
 MIN_DISTANCE = 0.1
 MAX_CLUES = 150
-_LOG_FACTORIALS = np.concatenate(([0], np.log(np.arange(1, MAX_CLUES)).cumsum()))
-_ORDERS = np.arange(MAX_CLUES)
+
+FIRST_SLOT, END_SLOT = int(STARTS[Group.HEADER_WORDS]), int(STARTS[Group.WORD_PAIRS])
+#: For each word's slot, the number of ham and of spam lessons that had it.
+Counts = NDArray[np.uint16]
+
+_ORDERS = np.arange(MAX_CLUES, dtype=float)
+_LOG_FACTORIALS = np.log(_ORDERS.clip(1)).cumsum()
+_SIDES = np.array([[0.5], [-0.5]])
 
 
-def log_odds(counts: NDArray[np.uint16], ham: int, spam: int) -> float:
-    in_ham, in_spam = counts[:, 0] / max(ham, 1), counts[:, 1] / max(spam, 1)
-    seen = counts[:, 0] + counts[:, 1].astype(float)
-    lean = (in_spam - in_ham) / (in_spam + in_ham + 1e-12) * seen / (seen + STRENGTH) / 2
-    lean = lean[np.abs(lean) >= MIN_DISTANCE]
-    if not len(lean):
-        return 0.0
-    lean = lean[np.abs(lean).argsort()[-MAX_CLUES:]]
-    return _log_tail(0.5 + lean) - _log_tail(0.5 - lean)
+def rows(features: Features) -> NDArray[np.uint32]:
+    return features.slots[features.edges[Group.HEADER_WORDS] : features.edges[Group.WORD_PAIRS]] - FIRST_SLOT
 
 
-def _log_tail(probabilities: NDArray[np.float64]) -> float:
-    half, n = -np.log(probabilities).sum(), len(probabilities)
-    return float(np.logaddexp.reduce(_ORDERS[:n] * np.log(half) - _LOG_FACTORIALS[:n]) - half)
+def leanings(counts: Counts, hams: int, spams: int) -> NDArray[np.float64]:
+    """Each word's probability of spam, stretched to run from -1 to 1."""
+    in_ham, in_spam = counts.T.astype(float, order="C")
+    seen = in_ham + in_spam
+    in_ham *= max(spams, 1) / max(hams, 1)
+    leaning: NDArray[np.float64] = (in_spam - in_ham) * seen / ((in_spam + in_ham + 1e-9) * (seen + STRENGTH))
+    return leaning
+
+
+def strongest(leaning: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The positions of the words that count."""
+    distance = np.abs(leaning)
+    count = min(np.count_nonzero(distance >= 2 * MIN_DISTANCE), MAX_CLUES)
+    return distance.argpartition(-count)[len(distance) - count :]
+
+
+def probability(counts: Counts, hams: int, spams: int) -> float:
+    leaning = leanings(counts, hams, spams)
+    clues = leaning.take(strongest(leaning))
+    if not (count := len(clues)):
+        return 0.5
+    # The tail of a chi-squared with 2n degrees of freedom is the sum of n Poisson terms.
+    means = -np.add.reduce(np.log(_SIDES * clues + 0.5), 1, keepdims=True)
+    terms = np.exp(np.log(means) * _ORDERS[:count] - _LOG_FACTORIALS[:count] - means)
+    not_ham, not_spam = np.add.reduce(terms, 1).tolist()
+    return min(max(float(1 + not_ham - not_spam) / 2, 0.0), 1.0)

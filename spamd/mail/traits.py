@@ -1,0 +1,108 @@
+"""Describes who a mail is from, how it was put together, and whether its parts agree with each other.
+
+No trait is good or bad in itself: the model learns what each pair of them means at this site.
+"""
+
+import re
+import string
+from functools import lru_cache
+
+from spamd.mail import domains
+from spamd.mail.parse import Mail
+
+Traits = dict[str, object]
+
+_WORD = re.compile(r"\w{3,}")
+_ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
+_CLASSES = bytes.maketrans(_ALPHANUMERIC, b"a" * 26 + b"A" * 26 + b"0" * 10)
+_RUN = re.compile(rb"(?<=([aA0]))\1+")
+_MAIN_FIELDS = frozenset({"from", "to", "subject", "message-id"})
+_RESPELLED = frozenset({"message-id", "mime-version", "content-type"})
+# Latin beside Greek, Cyrillic or an invisible character; or the bold, wide and circled letters.
+_DISGUISE = re.compile(
+    "[a-z][\u0370-\u052f\xad\u200b-\u200d\u2060\ufeff]|[\u0370-\u052f][a-z]"
+    "|[\u24b6-\u24e9\uff41-\uff5a\U0001d400-\U0001d7ff\U0001f130-\U0001f189]"
+)
+
+
+def traits(mail: Mail, text: str, linked: set[str]) -> Traits:
+    """`text` is the mail's in lower case, and `linked` the domains of its links."""
+    local, _, host = mail.sender.rpartition("@")
+    domain = domains.registered(host)
+    name = mail.fields.get("from", "").rpartition("<")[0].strip(' "').lower()
+    link = mail.links[0] if mail.links else ""
+    heading = f"{name} {mail.subject}"
+    return {
+        "sender's domain": domain,
+        "sender's suffix": domain.partition(".")[2],
+        "sender's mailbox": local,
+        "digits in the sender": _magnitude(mail.sender.encode().translate(_CLASSES).count(b"0")),
+        "time zone": mail.zone,
+        "links": _magnitude(mail.link_count),
+        "first link's scheme": link[:5],
+        "first link's dots": link.count("."),
+        "attachment": mail.attachments[0].partition(" ")[0] if mail.attachments else "",
+        "look-alike letters": not heading.isascii() and bool(_DISGUISE.search(heading.lower())),
+        "subject's punctuation": bytes(sorted(set(_classes(mail.subject).translate(None, b"aA ")))),
+        "exclamation marks": _magnitude(text.count("!")),
+        **_agreement(mail, domain, name, text, linked),
+        **_addressing(mail.fields),
+        **_layout(mail.names, tuple(mail.fields)),
+    }
+
+
+def _agreement(mail: Mail, domain: str, name: str, text: str, linked: set[str]) -> Traits:
+    brand, name_words, tight = domain.partition(".")[0], _WORD.findall(name), text.replace(" ", "")
+    signers, message_id = mail.fields.get("dkim-signature", "").split(), mail.fields.get("message-id")
+    vouched = any(domains.registered(one) == domain for one in mail.vouched) if mail.vouched else ""
+    return {
+        "Message-ID is the sender's": message_id and domains.of_address(message_id) == domain,
+        "DKIM signers, one is the sender, vouched for": (len(signers), domain in signers, vouched),
+        "linked domains, one is the sender's": (min(len(linked), 4), domain in linked),
+        "display name fits the domain": name
+        and (brand in name.replace(" ", "") or any(word in brand for word in name_words)),
+        "text has the display name": bool(name_words) and name_words[0] in text,
+        "text names a linked domain": any(one.partition(".")[0] in tight for one in linked),
+        "subject names the domain": brand in mail.subject.lower().replace(" ", ""),
+    }
+
+
+def _addressing(fields: dict[str, str]) -> Traits:
+    to = fields.get("to", "")
+    mailer = (fields.get("x-mailer") or fields.get("user-agent", ""))[:12]
+    id_form = fields.get("message-id", "").partition("@")[0].encode().translate(None, _ALPHANUMERIC)
+    return {
+        "To": to.lower(),
+        "To's domain": domains.of_address(to),
+        "To's form": _shape(to[:40])[:3],
+        "recipients": _magnitude(to.count("@") + fields.get("cc", "").count("@")),
+        "is a reply": "in-reply-to" in fields or "references" in fields,
+        "Message-ID's punctuation": id_form,
+        "mailer, Message-ID's punctuation": (mailer, id_form),
+        "Content-Type's form": _shape(fields.get("content-type", "").partition(";")[2][:40])[:16],
+    }
+
+
+@lru_cache(maxsize=512)
+def _layout(names: tuple[str, ...], kept: tuple[str, ...]) -> Traits:
+    others = [name for name in names if name.lower() not in kept]
+    return {
+        "order of fields": " ".join(name for name in kept if name in _MAIN_FIELDS),
+        "spelling of fields": " ".join(name for name in names if name.lower() in _RESPELLED),
+        "unusual fields": " ".join(others),
+        "count of unusual fields": _magnitude(len(others)),
+    }
+
+
+def _magnitude(count: int) -> int:
+    """The count, rounded down to a power of two."""
+    return 1 << count.bit_length() >> 1
+
+
+def _classes(text: str) -> bytes:
+    return text.encode("ascii", "replace").translate(_CLASSES)
+
+
+def _shape(text: str) -> bytes:
+    """`Ann Lee <ann1@b.org>` gives `Aa Aa <a0@a.a>`."""
+    return _RUN.sub(b"", _classes(text))
