@@ -35,7 +35,7 @@ class Postgres:
             self.engine = create_engine(url, pool_pre_ping=True, pool_size=2, max_overflow=-1)
         except ImportError:
             raise StoreError(
-                "PostgreSQL needs its driver: in a clone, run `sudo deploy/install postgres` for the service, "
+                "PostgreSQL needs its driver: in a clone, run `sudo deploy/install postgres` (service) "
                 "or `.venv/bin/pip install -e '.[postgres]'`"
             ) from None
 
