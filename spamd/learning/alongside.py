@@ -1,5 +1,6 @@
 """Gets lessons learned while a command teaches them: by the daemon, or else by a second process."""
 
+import gc
 import multiprocessing
 import os
 import time
@@ -69,6 +70,7 @@ def _by_a_helper(ledger: Ledger, progress: Progress) -> Iterator[None]:
 def _help(ledger: Ledger, command: Connection, unused: Connection) -> None:
     """Follow the ledger until the command has taught all. Then send how many are left, and the progress."""
     unused.close()
+    gc.freeze()
     with suppress(StoreError, KeyboardInterrupt, EOFError, ConnectionError):
         pupil = Pupil.exact(ledger)
         while not command.poll(POLL_SECONDS if pupil.caught_up else 0):

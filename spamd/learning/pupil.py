@@ -12,7 +12,7 @@ from spamd.store.ledger import Head, Ledger, seed
 from spamd.store.models import Mark
 
 #: Lessons learned between two looks at the ledger: about a tenth of a second's work.
-STEP = 64
+STEP = 200
 
 
 class Pupil:

@@ -35,7 +35,7 @@ def load(database: Database) -> Learner:
 
 def save(database: Database, learner: Learner, identity: str, reached: Mark) -> None:
     """Does nothing if a better model is there, or the ledger has been replaced."""
-    state = pack(learner.dump(), level=1)
+    state = pack(learner.dump())
     with database.write() as connection:
         if connection.scalar(select(head.c.identity)) == identity and reached >= (mark(database) or reached):
             connection.execute(delete(saved_model))
