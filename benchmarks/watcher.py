@@ -2,7 +2,7 @@
 
     python -m benchmarks.watcher [idle] [inbox] [site]
 
-Dovecot runs as it does by default: a process for each login, and a delay after each failed one.
+It needs Dovecot 2.3, and runs it as by default: a process for each login, and a delay after a failed one.
 """
 
 import argparse

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.imap.site import Site, User
-from tests.servers.dovecot import Dovecot
+from tests.servers.dovecot import Dovecot, version
 
 USERS = [f"user{number}" for number in range(600)]
 # What RFC 3501 alone gives: no LIST-STATUS, CONDSTORE, SPECIAL-USE, NAMESPACE, UNSELECT, NOTIFY or IDLE.
@@ -15,9 +15,10 @@ namespace public {
   type = public
   prefix = Public/
   separator = /
-  location = maildir:%h/../public
+  %s
 }
 """
+PUBLIC_PATH = {"2.3": "location = maildir:%h/../public", "2.4": "mail_path = %{home}/../public"}
 
 
 def server(**options):
@@ -32,7 +33,7 @@ def server(**options):
 
 @pytest.fixture(scope="session")
 def dovecot():
-    yield from server(tls=True, extra=PUBLIC)
+    yield from server(tls=True, extra=PUBLIC % PUBLIC_PATH[version()])
 
 
 @pytest.fixture(scope="session")

@@ -12,18 +12,14 @@ from spamd.config.loading import Origin
 from spamd.errors import SpamdError
 from spamd.imap.accounts import accounts_of
 from spamd.imap.probe import probe
-from tests.servers.dovecot import PASSWORD, Dovecot
+from tests.servers.dovecot import PASSWORD, Dovecot, version
 from tests.servers.process import free_port
 
 TOKEN = "token-5d1a"
-OAUTH2 = """
-auth_mechanisms = plain xoauth2
-passdb {{
-  driver = oauth2
-  mechanisms = xoauth2
-  args = {}
-}}
-"""
+OAUTH2 = {
+    "2.3": "passdb {{\n driver = oauth2\n mechanisms = xoauth2\n args = {file}\n}}",
+    "2.4": "oauth2 {{\n introspection_mode = get\n introspection_url = {url}\n}}",
+}
 
 
 def load(folder, table):
@@ -147,7 +143,8 @@ def token_issuer():
 def test_xoauth2_and_passwords_that_are_not_ascii(folder):
     with token_issuer() as url:
         (folder / "oauth2").write_text(f"tokeninfo_url = {url}\n")
-        dovecot = Dovecot(folder, extra=OAUTH2.format(folder / "oauth2"))
+        oauth2 = OAUTH2[version()].format(file=folder / "oauth2", url=url)
+        dovecot = Dovecot(folder, extra=f"auth_mechanisms = plain xoauth2\n{oauth2}")
         dovecot.add_users("bob", password='pä"ss wört')
         with dovecot:
             table = dovecot.table("alice", password_file=None)

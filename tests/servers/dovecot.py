@@ -1,4 +1,4 @@
-"""Real Dovecot 2.3 on loopback, running the files in deploy/dovecot: IMAP, LMTP and the Sieve rule.
+"""Real Dovecot 2.3 or 2.4 on loopback, running the files in deploy/dovecot: IMAP, LMTP and the Sieve rule.
 
 with Dovecot(folder, users=["alice", "bob"]) as dovecot:
     dovecot.deliver("alice", raw)        # or have an MTA speak LMTP to dovecot.lmtp_port
@@ -7,6 +7,7 @@ with Dovecot(folder, users=["alice", "bob"]) as dovecot:
     dovecot.account("alice")             # an [[imap.accounts]] table for the filter's config
 """
 
+import functools
 import grp
 import json
 import os
@@ -36,22 +37,12 @@ default_internal_group = {internal_group}
 default_login_user = {login}
 first_valid_uid = 1
 first_valid_gid = 1
-mail_location = {storage}:~/mail
+mail_uid = {uid}
+mail_gid = {gid}
 mail_fsync = never
 mail_max_userip_connections = 50
 ssl = no
-disable_plaintext_auth = no
-auth_username_format = %Ln
 auth_failure_delay = 0
-passdb {{
-  driver = passwd-file
-  args = {home}/passwd
-}}
-userdb {{
-  driver = passwd-file
-  args = {home}/passwd
-  default_fields = uid={uid} gid={gid} home={home}/users/%n
-}}
 namespace inbox {{
   inbox = yes
   separator = {separator}
@@ -64,7 +55,6 @@ service anvil {{
 }}
 service imap-login {{
   chroot =
-  service_count = 0
   inet_listener imap {{
     port = {port}
   }}
@@ -78,6 +68,54 @@ service lmtp {{
   }}
 }}
 """
+_DIALECTS = {
+    "2.3": """
+mail_location = {storage}:~/mail
+mail_home = {home}/users/%n
+disable_plaintext_auth = no
+auth_username_format = %Ln
+passdb {{
+  driver = passwd-file
+  args = {home}/passwd
+}}
+userdb {{
+  driver = passwd-file
+  args = {home}/passwd
+}}
+service imap-login {{
+  service_count = 0
+}}
+""",
+    "2.4": """
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+mail_driver = {storage}
+mail_path = ~/mail
+mail_home = {home}/users/%{{user}}
+auth_allow_cleartext = yes
+auth_username_format = %{{user | username | lower}}
+passdb passwd-file {{
+  passwd_file_path = {home}/passwd
+}}
+userdb passwd-file {{
+  passwd_file_path = {home}/passwd
+}}
+service imap-login {{
+  restart_request_count = unlimited
+  client_limit = 1000
+}}
+""",
+}
+_TLS = {
+    "2.3": "ssl = yes\nssl_cert = <{}\nssl_key = <{}",
+    "2.4": "ssl = yes\nssl_server_cert_file = {}\nssl_server_key_file = {}",
+}
+
+
+@functools.cache
+def version():
+    """Return "2.3" or "2.4", whose configs differ."""
+    return subprocess.check_output([need("dovecot"), "--version"], text=True)[:3]
 
 
 class Dovecot:
@@ -110,7 +148,7 @@ class Dovecot:
 
     def _base(self, separator, storage):
         root, me = os.getuid() == 0, self._owner
-        return _CONFIG.format(
+        return (_DIALECTS[version()] + _CONFIG).format(
             **vars(self),
             separator=separator,
             storage=storage,
@@ -122,7 +160,7 @@ class Dovecot:
         )
 
     def _shipped(self):
-        files = sorted((SHIPPED / "2.3").glob("*.conf"))
+        files = sorted((SHIPPED / version()).glob("*.conf"))
         return "\n".join(file.read_text() for file in files).replace("/etc/dovecot", str(self.home))
 
     def _install_rule(self, text):
@@ -135,7 +173,7 @@ class Dovecot:
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost"
         names = ["-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", self.ca_file]
         subprocess.run([need("openssl"), *request.split(), *names], check=True, capture_output=True)
-        return f"ssl = yes\nssl_cert = <{self.ca_file}\nssl_key = <{key}"
+        return _TLS[version()].format(self.ca_file, key)
 
     def __enter__(self):
         self.start()
