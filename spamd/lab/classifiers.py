@@ -56,5 +56,6 @@ def lab_extra() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise SpamdError(
-            f"this needs the lab extra ({error.name} is missing): pip install 'spamd-milter[lab]'"
+            f"this needs the lab extra ({error.name} is missing): in spamd's source folder, "
+            "run `pip install '.[lab]'`, or `sudo deploy/install lab` for the service"
         ) from None

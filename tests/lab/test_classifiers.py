@@ -49,7 +49,8 @@ def test_without_the_extra_our_models_run_and_the_rest_says_what_to_install(inde
     assert run("online", "--model", "blend").returncode == 0
     for refused in (run("online", "--model", "spambase-mlp"), run("report")):
         assert refused.returncode == 1
-        assert refused.stderr.endswith("pip install 'spamd-milter[lab]'\n")
+        assert refused.stderr.startswith("Error: this needs the lab extra")
+        assert "pip install '.[lab]'" in refused.stderr
 
 
 def test_without_spamassassin_its_models_say_what_to_install(index):
