@@ -14,7 +14,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.mail import domains, hashing
+from spamd.mail import hashing
 from spamd.mail.hashing import MIX, Hashes
 from spamd.mail.parse import Mail
 from spamd.mail.traits import Traits, traits
@@ -55,8 +55,7 @@ class Features(NamedTuple):
     edges: NDArray[np.intp]
     #: The word pairs with the lowest hashes. Near-duplicates share most of them.
     sketch: Hashes
-    #: A hash of the set of linked domains; 0 for none.
-    links: int
+    link_digest: int
     correspondent: int
 
 
@@ -72,7 +71,6 @@ class Tokens(NamedTuple):
     slots: Hashes
     sizes: list[int]
     word_pairs: Hashes
-    links: int
 
 
 def correspondent(address: str) -> int:
@@ -88,15 +86,15 @@ def features(mail: Mail) -> Features:
     is_new = np.empty(len(slots), bool)
     is_new[0] = True
     np.not_equal(slots[1:], slots[:-1], is_new[1:])
-    slots = slots[is_new]
+    slots = slots.compress(is_new)
     edges = slots.searchsorted(STARTS)
     slots[edges[-2] :] -= _CLOSING_TO_OPENING
-    return Features(slots, edges, sketch[:SKETCH].copy(), found.links, correspondent(mail.sender))
+    return Features(slots, edges, sketch[:SKETCH].copy(), mail.link_digest, correspondent(mail.sender))
 
 
 def tokens(mail: Mail) -> Tokens:
-    text, linked = _lower(mail.text), set(map(domains.of_link, mail.links))
-    described = traits(mail, text, linked)
+    text = _lower(mail.text)
+    described = traits(mail, text)
     singles = np.array([crc32(f"{name}{value}".encode()) | 1 for name, value in described.items()], np.uint32)
     header = _section(" ".join((*mail.names, *mail.fields.values())).lower(), _MAX_HEADER)
     title = _section(_lower(" ".join((mail.subject, *mail.links, *mail.attachments))), _MAX_TITLE)
@@ -110,10 +108,7 @@ def tokens(mail: Mail) -> Tokens:
     hashes = (singles[first] * singles[second], grams[: len(header)], singles, words, pairs, opening, closing)
     word_counts = len(singles) + title_at, text_at - title_at, len(words) - text_at
     sizes = [len(first), len(header), *word_counts, len(pairs), len(opening), len(closing)]
-    links = crc32(" ".join(sorted(linked)).encode())
-    return Tokens(
-        described, whole, before, _slots(np.concatenate(hashes), np.array(sizes)), sizes, pairs, links
-    )
+    return Tokens(described, whole, before, _slots(np.concatenate(hashes), np.array(sizes)), sizes, pairs)
 
 
 def _slots(hashes: Hashes, sizes: NDArray[np.intp]) -> Hashes:

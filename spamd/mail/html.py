@@ -37,15 +37,22 @@ _OPENING_TAG = re.compile(rb"<(\w+)\s[^>]*")
 
 class Page(NamedTuple):
     text: str
+    #: Each as `scheme://host`.
     links: list[str]
+    #: The links ahead of the body: style sheets, fonts and icons.
+    resources: list[str]
 
 
 def read_html(html: str) -> Page:
     source = html.encode()
     lower = source.lower()
     text = _MARKUP.sub(b" ", _without_hidden(source, lower))
-    links = _LINK.findall(lower, max(lower.find(b"<body"), 0))
-    return Page(_decode_entities(text), [link.decode(errors="replace") for link in links])
+    body = max(lower.find(b"<body"), 0)
+    return Page(_decode_entities(text), _links(lower, body, len(lower)), _links(lower, 0, body))
+
+
+def _links(lower: bytes, start: int, end: int) -> list[str]:
+    return [link.decode(errors="replace") for link in _LINK.findall(lower, start, end)]
 
 
 def _decode_entities(text: bytes) -> str:

@@ -6,11 +6,12 @@ A message gives the same Mail at the milter as when it is later fetched from a m
 import re
 from collections.abc import Collection
 from itertools import islice
+from zlib import crc32
 
 import msgspec
 
+from spamd.mail import domains
 from spamd.mail.abridge import abridge
-from spamd.mail.domains import ORIGIN
 from spamd.mail.fields import MAX_FIELD, senders_header, vouched_domains
 from spamd.mail.html import Page, read_html
 from spamd.mail.mime import Message, open_message
@@ -18,9 +19,10 @@ from spamd.mail.mime import Message, open_message
 MAX_BODY = 400_000
 MAX_TEXT = 3000
 MAX_LINKS = 20
+MAX_DIGESTED_LINKS = 200
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 
-_LINK = re.compile(ORIGIN)
+_LINK = re.compile(domains.ORIGIN)
 _INVISIBLE = re.compile("[\0\xad\u034f\u200b-\u200f\u2060-\u2064\ufeff]+")
 
 
@@ -37,6 +39,8 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
     #: Each `scheme://host` that is linked to, once.
     links: tuple[str, ...] = ()
     link_count: int = 0
+    #: A hash of the set of all the domains that it links to; 0 for none.
+    link_digest: int = 0
     #: Each as its media type, a space and its file name.
     attachments: tuple[str, ...] = ()
     #: The domains that the site's own Authentication-Results pass.
@@ -56,6 +60,7 @@ def parse(raw: bytes, authserv_ids: Collection[str] = ()) -> Mail:
         zone=header.zone,
         links=tuple(islice(dict.fromkeys(page.links), MAX_LINKS)),
         link_count=len(page.links),
+        link_digest=_digest(page.links + page.resources),
         attachments=tuple(f"{kind[:60]} {name[-60:]}" for kind, name in message.attachments),
         vouched=vouched_domains(message.header, authserv_ids) if authserv_ids else (),
         gtube=GTUBE in message.plain or GTUBE in page.text,
@@ -67,13 +72,18 @@ def text_only(mail: Mail) -> Mail:
     return Mail(subject=mail.subject, text=mail.text, links=mail.links, gtube=mail.gtube)
 
 
+def _digest(links: list[str]) -> int:
+    linked = set(map(domains.of_link, islice(dict.fromkeys(links), MAX_DIGESTED_LINKS)))
+    return crc32(" ".join(sorted(linked)).encode())
+
+
 def _shown(message: Message) -> Page:
     """The HTML if it has text, as mail programs show that: the plain part beside it may be a decoy."""
-    text, links = read_html(_bounded(message.html)) if message.html else ("", [])
+    text, links, resources = read_html(_bounded(message.html)) if message.html else ("", [], [])
     if not text or text.isspace():
         text = _bounded(message.plain)
         links += _LINK.findall(text)
-    return Page(text if text.isascii() else _INVISIBLE.sub("", text), links)
+    return Page(text if text.isascii() else _INVISIBLE.sub("", text), links, resources)
 
 
 def _bounded(body: str) -> str:

@@ -25,8 +25,8 @@ _DISGUISE = re.compile(
 )
 
 
-def traits(mail: Mail, text: str, linked: set[str]) -> Traits:
-    """`text` is the mail's in lower case, and `linked` the domains of its links."""
+def traits(mail: Mail, text: str) -> Traits:
+    """`text` is the mail's, in lower case."""
     local, _, host = mail.sender.rpartition("@")
     domain = domains.registered(host)
     name = mail.fields.get("from", "").rpartition("<")[0].strip(' "').lower()
@@ -45,13 +45,14 @@ def traits(mail: Mail, text: str, linked: set[str]) -> Traits:
         "look-alike letters": not heading.isascii() and bool(_DISGUISE.search(heading.lower())),
         "subject's punctuation": bytes(sorted(set(_classes(mail.subject).translate(None, b"aA ")))),
         "exclamation marks": _magnitude(text.count("!")),
-        **_agreement(mail, domain, name, text, linked),
+        **_agreement(mail, domain, name, text),
         **_addressing(mail.fields),
         **_layout(mail.names, tuple(mail.fields)),
     }
 
 
-def _agreement(mail: Mail, domain: str, name: str, text: str, linked: set[str]) -> Traits:
+def _agreement(mail: Mail, domain: str, name: str, text: str) -> Traits:
+    linked = set(map(domains.of_link, mail.links))
     brand, name_words, tight = domain.partition(".")[0], _WORD.findall(name), text.replace(" ", "")
     signers, message_id = mail.fields.get("dkim-signature", "").split(), mail.fields.get("message-id")
     vouched = any(domains.registered(one) == domain for one in mail.vouched) if mail.vouched else ""

@@ -38,7 +38,7 @@ def leanings(counts: Counts, hams: int, spams: int) -> NDArray[np.float64]:
 def strongest(leaning: NDArray[np.float64]) -> NDArray[np.intp]:
     """The positions of the words that count."""
     distance = np.abs(leaning)
-    count = min(np.count_nonzero(distance >= 2 * MIN_DISTANCE), MAX_CLUES)
+    count = min(int(np.count_nonzero(distance >= 2 * MIN_DISTANCE)), MAX_CLUES)
     return distance.argpartition(-count)[len(distance) - count :]
 
 

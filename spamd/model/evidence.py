@@ -56,7 +56,7 @@ def _blend_shares(scorer: Scorer, found: Tokens, distinct: Features) -> Floats:
     sums = logistic.group_sums(scorer.tables.weights, distinct.slots, distinct.edges, scales.tolist())
     scales *= np.array(logistic.shares(sums)) * scorer.confidence
     folded = np.where(found.slots < SLOTS, found.slots, found.slots - (SLOTS - STARTS[Group.OPENING_GRAMS]))
-    return scorer.tables.weights[folded] * scales.repeat(found.sizes)
+    return np.multiply(scorer.tables.weights[folded], scales.repeat(found.sizes), dtype=float)
 
 
 def _chi2_shares(scorer: Scorer, found: Tokens, distinct: Features) -> Floats:
@@ -70,7 +70,7 @@ def _chi2_shares(scorer: Scorer, found: Tokens, distinct: Features) -> Floats:
 
 
 def _credit(found: Tokens, shares: Floats) -> Floats:
-    """The weight of each trait and then of each word: its own, half of its pairs', and that of its 4-grams."""
+    """The weight of each trait, then of each word: its own, half of its pairs', and its 4-grams'."""
     _, slot_of, repeats = np.unique(found.slots, return_inverse=True, return_counts=True)
     trait_pair, header, *words, word_pair, opening, closing = np.split(
         shares / repeats[slot_of], np.cumsum(found.sizes)[:-1]
@@ -111,6 +111,10 @@ def _readable(value: object) -> str:
 
 def _adjustments(scorer: Scorer, distinct: Features) -> Iterator[Evidence]:
     weighing = scorer.weigh(distinct, scorer.knows(distinct.correspondent))
+    sums = logistic.group_sums(
+        scorer.tables.weights, distinct.slots, distinct.edges, logistic.scales(distinct.edges)
+    )
+    yield Evidence("padding", "good words in no known order", logistic.salad(sums) * scorer.confidence)
     yield Evidence("sender", "the site has written to this address", weighing.known_sender)
     if weighing.match is not None:
         yield Evidence("copy", _MATCHES[weighing.match], weighing.blend - weighing._replace(match=None).blend)

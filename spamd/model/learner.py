@@ -23,7 +23,7 @@ from spamd.model.scorer import MIN_LESSONS, THRESHOLD, Score, Scorer, Weighing
 from spamd.model.tables import MAX_CORRESPONDENTS
 
 #: Raise it with any change to features or learning: a saved model of another version is rebuilt.
-VERSION = 2
+VERSION = 3
 
 #: Earlier lessons learned again after each new one, the classes in turn.
 REPLAYS = 16
@@ -31,8 +31,8 @@ REPLAYS = 16
 DOUBTED = (6.0, -1.7)
 DOUBT_SHARPNESS = 1.4
 #: Of a user's rescue and report. Reports come with no ham to offset them, and losing ham is the worse error.
-CORRECTION_WEIGHTS = (0.7, 0.25)
-SAMPLE_WEIGHT = 0.2
+CORRECTION_WEIGHTS = (0.6, 0.25)
+SAMPLE_WEIGHT = 0.15
 #: Corrections are no fair sample of their class, so they have less say in the balance.
 CORRECTION_SAY = 0.3
 #: How much of the measured lean is taken out. Part of it is the true share of spam in the mail.
@@ -60,7 +60,7 @@ class Learner:
         """Returns the blend's score from before the lesson."""
         spam, weighing = label is Label.SPAM, self.scorer.weigh(features, known_sender)
         before = self.scorer.score_of(weighing, Kind.BLEND)
-        belief = _belief(weighing.members, spam) if before.trained else 1.0
+        belief = _belief(weighing, spam) if before.trained else 1.0
         self._remember(features, spam, source, weighing if before.trained else None)
         self._count(features, spam, source, known_sender)
         self._study(features, spam, source, belief)
@@ -107,7 +107,7 @@ class Learner:
             memory.add(corrections, own[~memory.holds(self._familiar, own)] if source in _BY_USERS else own)
         if before.match is Match.CLONED:  # A second report: it is a campaign that changes its links.
             memory.remove(corrections, marks[Match.CLONED])
-        elif before.blend < THRESHOLD and features.links:
+        elif before.blend < THRESHOLD and features.link_digest:
             memory.add(corrections, marks[Match.CLONED])
 
     def _count(self, features: Features, spam: bool, source: Source, known_sender: bool) -> None:
@@ -163,5 +163,7 @@ class Learner:
                 lesson.own += judge.share * gain / error
 
 
-def _belief(log_odds: float, spam: bool) -> float:
-    return sigmoid((log_odds - DOUBTED[spam]) * (DOUBT_SHARPNESS if spam else -DOUBT_SHARPNESS))
+def _belief(before: Weighing, spam: bool) -> float:
+    """The chi-squared member counts every lesson, so it comes to back a correction that keeps being made."""
+    unsurprising = sigmoid((before.members - DOUBTED[spam]) * (DOUBT_SHARPNESS if spam else -DOUBT_SHARPNESS))
+    return max(unsurprising, 2 * (before.chi2 if spam else 1 - before.chi2) - 1)

@@ -39,6 +39,8 @@ MARGIN = 1.0
 END_ALONE = 1.4
 #: What is taken off for that, as one end of good mail is often an advertisement.
 END_HANDICAP = 1.5
+#: Words may be hammier than their pairs by the allowance. Any more counts this many times for spam.
+SALAD, SALAD_ALLOWANCE = 2.0, 1.0
 #: A smaller error is not worth the time that learning from it takes.
 MIN_ERROR = 0.005
 
@@ -68,15 +70,22 @@ def shares(sums: list[float]) -> tuple[float, ...]:
     return _OPENING_ALONE if opening >= closing else _CLOSING_ALONE
 
 
+def salad(sums: list[float]) -> float:
+    """The log-odds added for words that are much hammier than their pairs: they were picked, not written."""
+    *_, words, pairs, _, _ = sums
+    return SALAD * max(0.0, min(pairs, 0.0) - words - SALAD_ALLOWANCE)
+
+
 def log_odds(sums: list[float]) -> float:
     share = shares(sums)
-    return sum(map(mul, sums, share)) - (0 if share is _WHOLE else END_HANDICAP * CONTENT.share)
+    handicap = 0 if share is _WHOLE else END_HANDICAP * CONTENT.share
+    return float(sum(map(mul, sums, share))) - handicap + salad(sums)
 
 
 def descend(
     weights: Weights, squares: Weights, judge: Judge, slots: Hashes, edges: Edges, gradients: list[float]
 ) -> float:
-    """Take one AdaGrad step, given the gradient in each of the judge's groups. Returns its dot with the step."""
+    """Take an AdaGrad step, given the gradient in each of the judge's groups. Returns gradient times step."""
     bounds = edges[judge.groups.start : judge.groups.stop + 1]
     touched = slots[bounds[0] : bounds[-1]].astype(np.intp)
     gradient = np.array(gradients, np.float32).repeat(bounds[1:] - bounds[:-1])

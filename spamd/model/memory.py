@@ -33,7 +33,7 @@ _LIKENESS = {Match.RESCUED: 0.35, Match.REPORTED: 0.6, Match.CLONED: 0.6}
 
 def marks(features: Features) -> Hashes:
     """A row for each kind of Match."""
-    sender, links = features.correspondent & 0xFFFFFFFF, features.links
+    sender, links = features.correspondent & 0xFFFFFFFF, features.link_digest
     keys = np.array((sender + links + 1 & 0xFFFFFFFF, links, sender), np.uint32)
     return (features.sketch ^ keys[:, None]) * MIX
 
