@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import harness
-from benchmarks.trials import corrections, padding, skew, streams
+from benchmarks.trials import corrections, ledgers, padding, skew, streams
 from benchmarks.trials.corpora import Figure
 from spamd import logs
 from spamd.lab.measures import percent
@@ -25,7 +25,8 @@ TRIALS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "padding": padding.padding,
     "unbalanced": skew.unbalanced,
     "dates": skew.dates,
-    "suspects": skew.suspects,
+    "suspects": ledgers.suspects,
+    "calibrate": ledgers.calibrate,
 }
 
 

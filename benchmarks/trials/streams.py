@@ -52,9 +52,11 @@ def _trained(run: list[Scored]) -> list[Scored]:
     return []
 
 
-def feedback(corpora: Path, seeds: int = 5) -> Iterator[Figure]:
+def feedback(corpora: Path, seeds: int = 5, least_noise: float = 0) -> Iterator[Figure]:
     mail = list(examples(Ours(Settings()), letters(corpora, "spamassassin")))
     for (policy, noise), (most_lost, most_missed) in FEEDBACK_TARGETS.items():
+        if noise < least_noise:
+            continue
         runs = []
         for seed in range(seeds):
             stream, wrong = simulation.shuffled(mail, seed), simulation.mistakes(len(mail), noise, seed)

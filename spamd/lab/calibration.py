@@ -14,6 +14,7 @@ from spamd.lab.measures import Scores
 from spamd.labels import Label, Source
 from spamd.store.ledger import Lesson
 
+FOLDS = 5
 Z_95 = 1.96
 #: However clean the lessons, mail that the model takes for ham should not be filed as spam.
 LOWEST_THRESHOLD = 0.5
@@ -59,10 +60,12 @@ def outcome(threshold: float, ham: Scores, spam: Scores) -> Outcome:
 def calibrate(
     lessons: Sequence[Lesson], settings: Settings, ham_lost: float, watch: folds.Watch
 ) -> Calibration:
-    scores = folds.out_of_sample(lessons, folds.in_runs(lessons), settings.model.kind, watch)
+    scores = folds.out_of_sample(lessons, folds.in_runs(lessons, FOLDS), settings.model.kind, watch)
     # Sent mail has no header, so it scores unlike any ham that arrives.
     arrived = [
-        (one.label, at) for one, at in zip(lessons, scores, strict=True) if one.source is not Source.SENT
+        (one.label, at.value)
+        for one, at in zip(lessons, scores, strict=True)
+        if one.source is not Source.SENT
     ]
     ham, spam = (
         np.sort([at for label, at in arrived if label is wanted]) for wanted in (Label.HAM, Label.SPAM)

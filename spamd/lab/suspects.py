@@ -11,6 +11,8 @@ from spamd.store.ledger import Lesson
 #: A lesson is suspect if the others give its label less chance than this. The `suspects` benchmark
 #: shows the balance: higher finds more of the wrong labels, and more right ones with them.
 DOUBT = 0.08
+#: Three find as many as five do, in little over half the time.
+FOLDS = 3
 
 
 class Suspect(NamedTuple):
@@ -25,7 +27,10 @@ class Suspect(NamedTuple):
 
 def find(lessons: Sequence[Lesson], watch: folds.Watch) -> list[Suspect]:
     """The most strongly contradicted come first."""
-    # Chi-squared alone is too sure of its mistakes, so the blend judges whichever model the site runs.
-    scores = folds.out_of_sample(lessons, folds.in_turn(lessons), Kind.BLEND, watch)
-    suspects = (one for one in map(Suspect, lessons, scores) if one.support < DOUBT)
+    # The logistic member judges alone: chi-squared is too sure of its mistakes, and the memory of
+    # corrections would let one wrong label condemn the right ones on its near-duplicates.
+    scores = folds.out_of_sample(lessons, folds.in_turn(lessons, FOLDS), Kind.BLEND, watch)
+    suspects = (
+        one for one in map(Suspect, lessons, [score.logistic for score in scores]) if one.support < DOUBT
+    )
     return sorted(suspects, key=lambda one: one.support)
