@@ -31,7 +31,7 @@ from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Vote
 
 _PATIENCE_SECONDS = 60
-_REASONS = 4
+_REASONS = 3
 
 #: From, Subject and body.
 Sample = Sequence[str]
