@@ -24,7 +24,7 @@ from tests.daemon.traffic import load
 from tests.servers.daemon import Daemon
 from tests.servers.process import wait_until
 from tests.store.lessons import HAM, digests, fingerprint, mixture, taught_by, vote
-from tests.store.watch import CONFIG, PROBE, status, wait_for_lessons, wait_for_store
+from tests.store.watch import CONFIG, PROBE, status, trainer_asleep, wait_for_lessons, wait_for_store
 
 
 def learn_for_ever(settings, start, acknowledge):
@@ -189,15 +189,12 @@ def test_the_daemon_follows_learn_forget_and_restore_with_no_pause_in_scoring(fo
 def test_a_bulk_learn_returns_only_when_the_daemon_has_nearly_caught_up(folder):
     mbox = b"".join(b"From a Mon Nov  2 10:00:00 2026\n%b\n" % samples.spam(n) for n in range(1500))
     with Daemon(folder, CONFIG) as daemon, Database.open(Settings(data=daemon.data)) as database:
-        (follower,) = daemon.children("trainer")
-        with database.write():  # So that it is not stopped with the lock in its hands.
-            follower.suspend()
-        with ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor() as pool, ExitStack() as asleep:
+            with database.write():  # So that it does not fall asleep with the lock in its hands.
+                asleep.enter_context(trainer_asleep(daemon))
             learning = pool.submit(daemon.cli, "learn", "--spam", "-", stdin=mbox)
             wait_until(lambda: Ledger(database).count_after(0) == 1500, "the lessons")
             time.sleep(0.5)
-            was_waiting = not learning.done()
-            follower.resume()
-        assert was_waiting
+            assert not learning.done()
         assert "1500 learned" in learning.result().stdout
         wait_for_lessons(daemon, 1500)

@@ -1,6 +1,5 @@
 """Three real daemons on one real PostgreSQL."""
 
-import signal
 from contextlib import ExitStack
 
 from spamd.config import Settings
@@ -12,7 +11,7 @@ from tests import samples
 from tests.servers.daemon import Daemon
 from tests.servers.postgres import PASSWORD
 from tests.store.lessons import digests, fingerprint, mixture, taught_by
-from tests.store.watch import CONFIG, status, wait_for_lessons, wait_for_store
+from tests.store.watch import CONFIG, status, trainer_asleep, wait_for_lessons, wait_for_store
 
 
 def agree_on(hosts, lessons):
@@ -27,20 +26,19 @@ def test_three_hosts_follow_one_ledger_through_an_outage(folder, postgres, postg
     with ExitStack() as stack:
         for host in hosts:
             stack.enter_context(host)
-        ledger = Ledger(stack.enter_context(Database.open(Settings(store=Store(url=postgres_url)))))
+        ledger = Ledger(
+            stack.enter_context(Database.open(Settings(store=Store(url=postgres_url, lock_wait_seconds=60))))
+        )
         hosts[0].teach_samples()
         before = agree_on(hosts, 80)
         assert "verdict=spam" in before
 
         # One host sleeps through these lessons, and wakes to find the server gone.
-        (sleeper,) = hosts[2].children("trainer")
-        sleeper.suspend()
-        stack.callback(sleeper.send_signal, signal.SIGCONT)
-        ledger.teach(mixture(40, 45))
-        agree_on(hosts[:2], 90)
-        postgres.stop()
+        with trainer_asleep(hosts[2]):
+            ledger.teach(mixture(40, 45))
+            agree_on(hosts[:2], 90)
+            postgres.stop()
         try:
-            sleeper.resume()
             for host in hosts:
                 wait_for_store(host, 0)
                 assert "verdict=spam" in status(host)
