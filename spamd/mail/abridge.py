@@ -7,13 +7,14 @@ and the start of each later MIME part. The result does not depend on how the bod
 
 import re
 
-from spamd.mail.headers import split
+from spamd.mail.headers import blank_line
 
 HEADER = 128 * 1024
 WHOLE = 384 * 1024
 PART_START = 32 * 1024
 LATER_PARTS = 512 * 1024
 
+_CHUNK = 64 * 1024
 _PART_HEADER = 1024
 _BOUNDARY = b"\n--"
 _ATTACHMENT = re.compile(rb"(?i)\ncontent-type:\s*(?:application|audio|font|image|video)/")
@@ -82,8 +83,7 @@ def abridge(raw: bytes) -> bytes:
     """Return at most about 1 MiB of a message. One that is already abridged stays much as it is."""
     if len(raw) <= HEADER:
         return raw
-    head, body = split(raw)
-    abridger = Abridger()
-    for at in range(0, len(body), WHOLE):
-        abridger.feed(body[at : at + WHOLE])
-    return abridge_header(head) + b"\n" + abridger.result()
+    blank, abridger = blank_line(raw), Abridger()
+    for at in range(blank.stop, len(raw), _CHUNK):
+        abridger.feed(raw[at : at + _CHUNK])
+    return abridge_header(raw[: blank.start]) + b"\n" + abridger.result()

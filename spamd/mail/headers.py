@@ -19,17 +19,28 @@ _OUR_STATUS = re.compile(
 _BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
 
 
-def split(raw: bytes) -> tuple[bytes, bytes]:
-    """Return the header, with its last line end, and the body. The blank line is in neither."""
+def blank_line(raw: bytes) -> slice:
+    """Return where the line between header and body stands, or else the end of the message."""
     if raw.startswith((b"\n", b"\r\n")):
-        return b"", raw.partition(b"\n")[2]
+        return slice(0, raw.index(b"\n") + 1)
     blank = _BLANK_LINE.search(raw)
-    return (raw[: blank.start() + 1], raw[blank.end() :]) if blank else (raw, b"")
+    return slice(blank.start() + 1, blank.end()) if blank else slice(len(raw), len(raw))
+
+
+def header(raw: bytes) -> bytes:
+    """Return the header, with its last line end."""
+    return raw[: blank_line(raw).start]
+
+
+def split(raw: bytes) -> tuple[bytes, bytes]:
+    """Return the header and the body. The blank line is in neither."""
+    blank = blank_line(raw)
+    return raw[: blank.start], raw[blank.stop :]
 
 
 def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
     """Return the message with these headers on top, in place of any verdict headers that it came with."""
-    head = split(raw)[0]
+    head = header(raw)
     kept = _VERDICT_FIELD.sub(b"", head)
     line_end = "\r\n" if raw[: raw.find(b"\n") + 1].endswith(b"\r\n") else "\n"
     ours = "".join(f"{name}: {value}{line_end}" for name, value in headers).encode()
@@ -39,5 +50,5 @@ def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
 
 def our_verdict(raw: bytes) -> Category | None:
     """Return the verdict that we stamped on a stored message. Other filters' headers have another form."""
-    status = _OUR_STATUS.search(split(raw)[0])
+    status = _OUR_STATUS.search(header(raw))
     return Category(status[1].decode().lower()) if status else None

@@ -3,10 +3,11 @@
 Both need only the header and the first BODY_PREFIX bytes of the body, whatever the line ends.
 """
 
+import codecs
 import re
 from hashlib import blake2b
 
-from spamd.mail.headers import split
+from spamd.mail.headers import blank_line, header
 
 BODY_PREFIX = 8192
 
@@ -18,15 +19,15 @@ _RECEIVED_FIELD = re.compile(rb"(?im)^received[ \t]*:(.*(?:\n[ \t].*)*)")
 
 
 def digest(raw: bytes) -> bytes:
-    head, body = split(raw)
-    head = head.removeprefix(b"\xef\xbb\xbf")
+    blank = blank_line(raw)
+    head = raw[: blank.start].removeprefix(codecs.BOM_UTF8)
     fields = sorted(name.lower() + b":" + value for name, value in _NAMING_FIELD.findall(head))
-    start = body[:BODY_PREFIX].translate(None, b"\r>")[:_BODY_CHARACTERS]
+    start = raw[blank.stop : blank.stop + BODY_PREFIX].translate(None, b"\r>")[:_BODY_CHARACTERS]
     return _hash([*fields, start])
 
 
 def delivery(raw: bytes) -> bytes:
-    return _hash([digest(raw).hex().encode(), *_RECEIVED_FIELD.findall(split(raw)[0])])
+    return _hash([digest(raw).hex().encode(), *_RECEIVED_FIELD.findall(header(raw))])
 
 
 def _hash(pieces: list[bytes]) -> bytes:
