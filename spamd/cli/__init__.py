@@ -50,6 +50,10 @@ class _Commands(click.Group):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if error.option_name in ("--config", "--data"):
+                error.message = f"{error.option_name} goes before the command, right after `spamd`."
+            raise
         except BrokenPipeError:
             raise
         except SpamdError as error:

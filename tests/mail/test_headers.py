@@ -11,8 +11,9 @@ LINE = b"X-Spam-Status: Yes, score=0.998 required=0.900 verdict=spam chi2=1.000"
 
 
 def test_stamping_replaces_forged_verdicts_and_nothing_else():
-    raw = b"x-spam-flag : NO\r\nTo: a\r\nX-Spam-Status: No,\r\n folded\r\nX-Spam-Level: *\r\n\r\nX-Spam-Flag: NO\n"
-    assert stamp(raw, OURS) == LINE + b"\r\nTo: a\r\nX-Spam-Level: *\r\n\r\nX-Spam-Flag: NO\n"
+    raw = b"x-spam-flag : NO\r\nTo: a\r\nX-Spam-Status: No,\r\n folded\r\n"
+    rest = b"X-Spam-Level: *\r\n\r\nX-Spam-Flag: NO\n"
+    assert stamp(raw + rest, OURS) == LINE + b"\r\nTo: a\r\n" + rest
 
 
 def test_an_mbox_separator_stays_on_top():

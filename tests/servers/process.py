@@ -1,5 +1,6 @@
 """What every test server needs."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -13,13 +14,10 @@ _ports = itertools.cycle(range(10_000 + os.getpid() % 100 * 200, 10_200 + os.get
 
 
 def free_port():
-    for port in _ports:
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        return port
+    while True:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port := next(_ports)))
+            return port
 
 
 def wait_until(condition, what="the condition", timeout=60):
