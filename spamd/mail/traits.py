@@ -78,6 +78,7 @@ def _addressing(fields: dict[str, str]) -> Traits:
         "To's form": _shape(to[:40])[:3],
         "recipients": _magnitude(to.count("@") + fields.get("cc", "").count("@")),
         "is a reply": "in-reply-to" in fields or "references" in fields,
+        "mailer": mailer,
         "Message-ID's punctuation": id_form,
         "mailer, Message-ID's punctuation": (mailer, id_form),
         "Content-Type's form": _shape(fields.get("content-type", "").partition(";")[2][:40])[:16],
@@ -88,7 +89,8 @@ def _addressing(fields: dict[str, str]) -> Traits:
 def _layout(names: tuple[str, ...], kept: tuple[str, ...]) -> Traits:
     others = [name for name in names if name.lower() not in kept]
     return {
-        "order of fields": " ".join(name for name in kept if name in _MAIN_FIELDS),
+        "fields": " ".join(names),
+        "order of main fields": " ".join(name for name in kept if name in _MAIN_FIELDS),
         "spelling of fields": " ".join(name for name in names if name.lower() in _RESPELLED),
         "unusual fields": " ".join(others),
         "count of unusual fields": _magnitude(len(others)),

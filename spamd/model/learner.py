@@ -23,20 +23,18 @@ from spamd.model.scorer import MIN_LESSONS, THRESHOLD, Score, Scorer, Weighing
 from spamd.model.tables import MAX_CORRESPONDENTS
 
 #: Raise it with any change to features or learning: a saved model of another version is rebuilt.
-VERSION = 3
+VERSION = 5
 
 #: Earlier lessons learned again after each new one, the classes in turn.
 REPLAYS = 16
 #: A lesson for ham, and one for spam, is half believed when the model had given it these log-odds.
-DOUBTED = (6.0, -1.7)
+DOUBTED = (7.8, -1.8)
 DOUBT_SHARPNESS = 1.4
 #: Of a user's rescue and report. Reports come with no ham to offset them, and losing ham is the worse error.
-CORRECTION_WEIGHTS = (0.6, 0.25)
+CORRECTION_WEIGHTS = (0.65, 0.35)
 SAMPLE_WEIGHT = 0.15
 #: Corrections are no fair sample of their class, so they have less say in the balance.
 CORRECTION_SAY = 0.3
-#: How much of the measured lean is taken out. Part of it is the true share of spam in the mail.
-BALANCING = 0.9
 #: A lesson that was right by less than this, in log-odds, is remembered as a correction too.
 NARROWLY = 1.0
 
@@ -146,7 +144,7 @@ class Learner:
             spam = not spam
         if (fewest := min(tables.received.tolist())) >= MIN_LESSONS:
             replay.rebalance()
-            tables.offset[0] = BALANCING * replay.balance * fewest / (fewest + MIN_LESSONS / 2)
+            tables.offset[0] = replay.balance * fewest / (fewest + MIN_LESSONS / 2)
 
     def _step(self, spam: bool, place: int) -> None:
         lesson, weights = self._replay.lessons[spam][place], self.scorer.tables.weights

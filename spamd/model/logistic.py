@@ -28,9 +28,9 @@ class Judge(NamedTuple):
     damping: float
 
 
-TRAITS = Judge(slice(Group.TRAIT_PAIRS, Group.HEADER_GRAMS), 1.4, 0.3, 5e-6)
+TRAITS = Judge(slice(Group.TRAIT_PAIRS, Group.HEADER_GRAMS), 1.2, 0.3, 5e-6)
 HEADER = Judge(slice(Group.HEADER_GRAMS, Group.TITLE_WORDS), 0.6, 0.25, 3e-6)
-CONTENT = Judge(slice(Group.TITLE_WORDS, len(Group)), 1.0, 0.4, 3e-5)
+CONTENT = Judge(slice(Group.TITLE_WORDS, len(Group)), 1.0, 0.3, 3e-5)
 JUDGES = (TRAITS, HEADER, CONTENT)
 
 #: A judge learns as if it had been this much less sure, so that it is also taught by near misses.
@@ -40,7 +40,7 @@ END_ALONE = 1.4
 #: What is taken off for that, as one end of good mail is often an advertisement.
 END_HANDICAP = 1.5
 #: Words may be hammier than their pairs by the allowance. Any more counts this many times for spam.
-SALAD, SALAD_ALLOWANCE = 2.0, 1.0
+SALAD, SALAD_ALLOWANCE = 3.0, 1.2
 #: A smaller error is not worth the time that learning from it takes.
 MIN_ERROR = 0.005
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 #: Lessons kept of each class.
-SIZE = 500
+SIZE = 700
 # Log-odds this far from the balance point still pull on it, so that it rests on many lessons, not a few.
 _SOFTNESS = 12.0
 _SIGNS = np.array([[-1.0], [1.0]])
@@ -47,7 +47,7 @@ class Replay(msgspec.Struct, array_like=True):
 
     def draw(self, spam: bool, dice: Random) -> int:
         """A place, the newer the likelier."""
-        age = int(dice.random() ** 3 * len(self.lessons[spam]))
+        age = int(dice.random() ** 2 * len(self.lessons[spam]))
         return (self.added[spam] - 1 - age) % SIZE
 
     def observe(self, spam: bool, place: int, log_odds: float) -> None:

@@ -19,7 +19,7 @@ from spamd.model.tables import LAYOUT, Tables
 MIN_LESSONS = 20
 
 #: The judges' log-odds are added though they see the same mail, which overstates them this many times.
-TEMPERATURE = 2.35
+TEMPERATURE = 2.12
 CHI2_SHARE = 0.03
 #: The log-odds of the default `spam` threshold.
 THRESHOLD = math.log(9)
