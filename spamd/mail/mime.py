@@ -17,6 +17,8 @@ from spamd.mail.headers import split
 MAX_PARTS = 100
 MAX_ATTACHMENTS = 10
 
+# An mbox adds it, and cannot always tell it from the sender's own.
+_MBOX_QUOTING = re.compile(rb"\n>>*From ")
 _BREAK = 997
 _BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
 _BOUNDARY = re.compile(rb"\n--\S.*\n")
@@ -36,7 +38,7 @@ class Message(NamedTuple):
 
 
 def open_message(raw: bytes) -> Message:
-    raw = _rejoin_long_lines(raw.removeprefix(codecs.BOM_UTF8))
+    raw = _MBOX_QUOTING.sub(b"\nFrom ", _rejoin_long_lines(raw.removeprefix(codecs.BOM_UTF8)))
     try:
         parts = [parse_email(raw, mode="lazy")]
     except ParseError:

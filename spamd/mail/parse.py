@@ -79,17 +79,12 @@ def _digest(links: list[str]) -> int:
 
 def _shown(message: Message) -> Page:
     """The HTML if it has text, as mail programs show that: the plain part beside it may be a decoy."""
-    text, links, resources = read_html(_bounded(message.html)) if message.html else ("", [], [])
+    html = _ends_and_middle(message.html, MAX_BODY)
+    text, links, resources = read_html(html) if html else ("", [], [])
     if not text or text.isspace():
-        text = _bounded(message.plain)
+        text = _ends_and_middle(message.plain, MAX_BODY)
         links += _LINK.findall(text)
     return Page(text if text.isascii() else _INVISIBLE.sub("", text), links, resources)
-
-
-def _bounded(body: str) -> str:
-    """Also drops the quoting of `From ` lines, which an mbox adds and cannot always take back."""
-    body = _ends_and_middle(body, MAX_BODY)
-    return re.sub(r"\n>+From ", "\nFrom ", body) if ">From " in body else body
 
 
 def _ends_and_middle(text: str, limit: int) -> str:

@@ -56,7 +56,8 @@ def _blend_shares(scorer: Scorer, found: Tokens, distinct: Features) -> Floats:
     sums = logistic.group_sums(scorer.tables.weights, distinct.slots, distinct.edges, scales.tolist())
     scales *= np.array(logistic.shares(sums)) * scorer.confidence
     folded = np.where(found.slots < SLOTS, found.slots, found.slots - (SLOTS - STARTS[Group.OPENING_GRAMS]))
-    return np.multiply(scorer.tables.weights[folded], scales.repeat(found.sizes), dtype=float)
+    shares: Floats = scorer.tables.weights[folded] * scales.repeat(found.sizes)
+    return shares
 
 
 def _chi2_shares(scorer: Scorer, found: Tokens, distinct: Features) -> Floats:

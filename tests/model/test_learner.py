@@ -1,0 +1,202 @@
+import math
+import random
+import string
+
+import numpy as np
+import pytest
+
+from spamd.config.model import Kind, Thresholds
+from spamd.labels import Label, Source
+from spamd.mail.features import correspondent, features
+from spamd.mail.parse import parse, text_only
+from spamd.model import chi2, replay
+from spamd.model.evidence import evidence
+from spamd.model.learner import Learner
+from spamd.model.scorer import MIN_LESSONS, Scorer
+from tests.samples import ham, message, spam
+
+SPAM = Thresholds().spam
+CORRECTORS = [Source.MOVE, Source.TELL, Source.POSTMASTER]
+
+
+def teach(learner, raw, label, source=Source.POSTMASTER, **more):
+    return learner.learn(features(parse(raw)), label, source, len(raw), **more)
+
+
+def taught(numbers, learner=None):
+    learner = learner or Learner()
+    for number in numbers:
+        teach(learner, ham(number), Label.HAM)
+        teach(learner, spam(number), Label.SPAM)
+    return learner
+
+
+def score(learner, raw, kind=Kind.BLEND):
+    return learner.scorer.score(features(parse(raw)), kind)
+
+
+def prose(seed, count=60):
+    dice = random.Random(seed)
+    return " ".join("".join(dice.choices(string.ascii_lowercase, k=6)) for _ in range(count))
+
+
+@pytest.fixture
+def learner():
+    return taught(range(40))
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_unseen_mail_is_told_apart(learner, kind):
+    assert score(learner, spam(100), kind).value > SPAM
+    assert score(learner, ham(100), kind).value < 0.1
+
+
+def test_content_alone_tells_mail_apart_in_a_language_without_spaces():
+    def mail(words, seed):
+        text = "".join(random.Random(seed).choices(words.split(), k=20))
+        return b"Content-Type: text/plain; charset=utf-8\r\n" + message("a@b.example", "信", text)
+
+    learner = Learner()
+    junk, work = "免费 发票 优惠 中奖 贷款 赌场 现金 代开", "会议 报告 明天 项目 午饭 谢谢 计划 同事"
+    for seed in range(30):
+        teach(learner, mail(junk, seed), Label.SPAM)
+        teach(learner, mail(work, seed), Label.HAM)
+    for kind in Kind:
+        assert score(learner, mail(junk, 99), kind).value > SPAM
+        assert score(learner, mail(work, 99), kind).value < 0.5
+
+
+def test_untrained_until_there_are_enough_lessons_of_each_class():
+    learner = taught(range(MIN_LESSONS - 1))
+    teach(learner, spam(100), Label.SPAM)
+    early = score(learner, spam(101))
+    assert not early.trained
+    assert early.value > 0.5
+    teach(learner, ham(100), Label.HAM)
+    assert score(learner, spam(101)).trained
+    assert learner.scorer.lessons == {Label.SPAM: MIN_LESSONS, Label.HAM: MIN_LESSONS}
+
+
+def test_sent_mail_teaches_its_words_and_no_header():
+    learner = Learner()
+    for number in range(MIN_LESSONS):
+        teach(learner, spam(number), Label.SPAM)
+        learner.learn(features(text_only(parse(ham(number)))), Label.HAM, Source.SENT, number)
+    assert not learner.scorer.trained
+    for kind in Kind:
+        clues = evidence(learner.scorer, text_only(parse(ham(99))), kind, 100)
+        assert {clue.kind for clue in clues if clue.weight < -0.01} == {"title", "word"}
+
+
+def test_a_saved_model_goes_on_as_if_it_had_never_stopped(monkeypatch):
+    monkeypatch.setattr(replay, "SIZE", 25)
+    resumed = taught(range(30, 60), Learner.load(taught(range(30)).dump()))
+    assert resumed.dump() == taught(range(60)).dump()
+
+
+def test_a_model_stops_growing(monkeypatch):
+    monkeypatch.setattr(replay, "SIZE", 10)
+    assert len(taught(range(100)).dump()) == pytest.approx(len(taught(range(10)).dump()), abs=5000)
+
+
+def test_a_read_only_copy_of_the_tables_scores_alike(learner):
+    found = features(parse(spam(100)))
+    copy = Scorer(bytes(learner.tables))
+    assert copy.score(found, Kind.BLEND) == learner.learn(found, Label.SPAM, Source.MOVE, 0)
+
+
+def test_blend_never_rounds_to_certainty(learner):
+    learner.scorer.tables.weights[:] *= 20
+    assert 0 < score(learner, ham(100)).value < score(learner, spam(100)).value < 1
+
+
+def test_word_counts_never_overflow(learner):
+    tables = learner.scorer.tables
+    tables.counts[:] *= 1638
+    tables.counted[:] *= 1638
+    assert score(taught(range(40, 80), learner), spam(100), Kind.CHI2).value > SPAM
+    assert tables.counts.max() <= tables.counted.max() < 65535
+
+
+def test_chi2_agrees_with_the_formula():
+    counts = np.array([[0, 3], [1, 8], [9, 1], [4, 2], [0, 0]], np.uint16)  # The last two say nothing.
+    shares = [(spam / 10 / (spam / 10 + ham / 20), ham + spam) for ham, spam in counts[:3].tolist()]
+    words = [(0.45 * 0.5 + seen * share) / (0.45 + seen) for share, seen in shares]
+
+    def tail(probabilities):
+        half = -sum(map(math.log, probabilities))
+        return math.exp(-half) * (1 + half + half**2 / 2)
+
+    assert chi2.probability(counts, 20, 10) == pytest.approx(
+        (1 + tail(words) - tail(1 - p for p in words)) / 2
+    )
+
+
+@pytest.mark.parametrize("source", CORRECTORS)
+def test_a_report_stops_the_next_copy_but_never_rejects_it(learner, source):
+    reported = message("colleague1@work.example", "lunch", prose(1))
+    copy = message("colleague2@work.example", "lunch", f"other {prose(1)[21:]} words", "2")
+    assert score(learner, copy).value < SPAM
+    teach(learner, reported, Label.SPAM, source)
+    assert score(learner, copy).value > 0.99
+    assert not score(learner, copy).rejectable
+    assert score(learner, spam(100)).rejectable
+    assert score(learner, ham(100)).value < 0.5
+    teach(learner, reported, Label.HAM, source)
+    assert score(learner, copy).value < SPAM
+
+
+@pytest.mark.parametrize("source", CORRECTORS)
+def test_a_rescue_holds_for_that_sender_and_not_for_a_forger(learner, source):
+    sender, text = "offers1@deals.example", parse(spam(200)).text
+    teach(learner, message(sender, "deal", f"{text} {prose(1)}"), Label.HAM, source)
+    assert score(learner, message(sender, "bonus", f"{text} {prose(1, 45)} {prose(2, 15)}", "2")).value < 0.5
+    assert score(learner, message(sender, "free cash", parse(spam(201)).text, "spam3")).value > SPAM
+
+
+def test_a_reported_clone_spares_the_real_notice_until_it_proves_a_campaign(learner):
+    def notice(host):
+        return message("notices@bank.example", "statement", f"{prose(1)} https://{host}/login")
+
+    teach(learner, notice("evil.example"), Label.SPAM)
+    assert score(learner, notice("evil.example")).value > SPAM
+    assert score(learner, notice("bank.example")).value < 0.5
+    teach(learner, notice("worse.example"), Label.SPAM)
+    assert score(learner, notice("worst.example")).value > 0.5
+
+
+def test_a_few_wrong_reports_lose_no_other_ham(learner):
+    for number in range(100, 105):
+        teach(learner, ham(number), Label.SPAM, Source.MOVE)
+    assert max(score(learner, ham(number)).value for number in range(200, 220)) < 0.5
+
+
+def test_a_correspondent_is_trusted_less_as_such_mail_proves_spam(learner):
+    def trust():
+        clues = evidence(learner.scorer, parse(spam(100)), Kind.BLEND, 1000)
+        return -sum(clue.weight for clue in clues if clue.kind == "sender")
+
+    stranger, empty = score(learner, spam(100)).value, bytes(learner.tables)
+    learner.set_correspondents([2**62, correspondent("offers100@deals.example"), -5])
+    assert SPAM < score(learner, spam(100)).value < stranger
+    learner.set_correspondents([])
+    assert bytes(learner.tables) == empty
+    learner.set_correspondents([correspondent("offers100@deals.example")])
+    at_first = trust()
+    for number in range(40, 60):
+        teach(learner, spam(number), Label.SPAM, known_sender=True)
+    assert 0 < trust() < at_first / 2
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_evidence_names_words_on_both_sides(learner, kind):
+    mail = parse(message("a@b.example", "hello", "Casino, jackpot; agenda minutes"))
+    words = {one.text: one.weight for one in evidence(learner.scorer, mail, kind, 100) if one.kind == "word"}
+    assert min(words["casino"], words["jackpot"]) > 0 > max(words["agenda"], words["minutes"])
+    assert [clue.weight > 0 for clue in evidence(learner.scorer, mail, kind, 2)] == [True, True, False, False]
+
+
+def test_evidence_adds_up_to_the_logistic_score(learner):
+    total = sum(clue.weight for clue in evidence(learner.scorer, parse(spam(100)), Kind.BLEND, 1000))
+    logistic = score(learner, spam(100)).logistic
+    assert total == pytest.approx(math.log(logistic / (1 - logistic)), rel=0.1)
