@@ -13,7 +13,7 @@ def corpora(corpus):
 
 
 def assert_met(figures, count, slack=1.0):
-    """`slack` widens the upper limits, where one seed or another processor's rounding moves a few messages."""
+    """`slack` widens the upper limits: one seed, or another processor's rounding, moves a few messages."""
     aimed = [figure for figure in figures if figure.at_most is not None or figure.at_least is not None]
     assert len(aimed) == count
     widened = [figure._replace(at_most=figure.at_most and figure.at_most * slack) for figure in aimed]
