@@ -52,7 +52,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except click.NoSuchOption as error:
             if error.option_name in ("--config", "--data"):
-                error.message = f"{error.option_name} goes before the command, right after `spamd`."
+                raise click.UsageError(f"{error.option_name} goes before the command") from None
             raise
         except BrokenPipeError:
             raise
