@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import select
 import sys
 from typing import Any
 
@@ -10,15 +11,23 @@ import msgspec
 import structlog
 from structlog.typing import EventDict, Processor
 
+_PATIENCE_SECONDS = 1
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 class _Stderr:
-    """Writes each event in one call, so that lines from several processes never mix."""
+    """Writes each event in one call, so that lines from several processes never mix.
+
+    Mail must not wait for the log: events are dropped while its reader is stuck, or its disk is full.
+    """
+
+    _stuck = False
 
     def write(self, line: bytes) -> None:
-        with contextlib.suppress(OSError):  # A full disk or a closed pipe must not stop the mail.
-            os.write(2, line + b"\n")
+        with contextlib.suppress(OSError):
+            self._stuck = not select.select((), (2,), (), 0 if self._stuck else _PATIENCE_SECONDS)[1]
+            if not self._stuck:
+                os.write(2, line + b"\n")
 
     debug = info = warning = error = critical = exception = write
 
@@ -37,6 +46,7 @@ def _as_line(logger: Any, level: str, event: EventDict) -> bytes:
 
 
 def configure(level: str) -> None:
+    stderr = _Stderr()
     processors: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
@@ -46,5 +56,5 @@ def configure(level: str) -> None:
     structlog.configure(
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(logging.getLevelNamesMapping()[level.upper()]),
-        logger_factory=lambda *_: _Stderr(),
+        logger_factory=lambda *_: stderr,
     )

@@ -73,7 +73,7 @@ def _check_paths(paths: Sequence[str], settings: Settings) -> bool:
 
 
 def _judge(settings: Settings) -> Callable[[bytes], Verdict]:
-    return partial(judge, envelope=Envelope("check"), scorer=site_scorer(settings), settings=settings)
+    return partial(judge, envelope=Envelope(), scorer=site_scorer(settings), settings=settings)
 
 
 def _watched(items: Iterable[T]) -> Iterable[T]:

@@ -77,7 +77,7 @@ def _only_message(path: str) -> bytes:
 
 
 def _explain(raw: bytes, scorer: Scorer, settings: Settings, limit: int) -> Explanation:
-    verdict, kind = judge(raw, Envelope("explain"), scorer, settings), settings.model.kind
+    verdict, kind = judge(raw, Envelope(), scorer, settings), settings.model.kind
     mail = parse(raw, settings.site.authserv_ids)
     score, note = scorer.score(features(mail), kind), None
     if mail.gtube:

@@ -52,7 +52,7 @@ def serve(context: click.Context, /, check: bool, **options: object) -> None:
     owner.become(settings.data)
     os.umask(0o077)
     logs.configure(settings.daemon.log_level)
-    with runtime_folder(settings.data) as folder:
+    with runtime_folder(settings) as folder:
         from spamd.daemon.supervisor import supervise  # Only now can the metrics be shared.
 
         supervise(origin, settings, folder)

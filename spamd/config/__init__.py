@@ -37,6 +37,11 @@ class Settings(Section, frozen=True):
     smtp: Smtp = field(default_factory=Smtp)
     spamc: Spamc = field(default_factory=Spamc)
 
+    @property
+    def lock_file(self) -> Path:
+        """The running daemon holds a lock on it."""
+        return self.data / "spamd.lock"
+
     def __post_init__(self) -> None:
         if self.listen.smtp and not self.smtp.next_hop:
             raise ValueError("the SMTP proxy needs a next hop: set `smtp.next_hop`, or give --next-hop")

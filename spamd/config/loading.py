@@ -77,7 +77,7 @@ def _put(table: dict[str, Any], key: str, value: object) -> None:
 def _build(folder: Path, kind: type, value: object) -> object:
     if not isinstance(value, str):
         raise ValueError("Expected text in quotes")
-    return folder / Path(value).expanduser() if kind is Path else kind(value)
+    return folder / os.path.expanduser(value) if kind is Path else kind(value)  # noqa: PTH111 - it never raises.
 
 
 def _explain(message: str) -> str:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from prometheus_client import values
 
+from spamd.config import Settings
 from spamd.errors import SpamdError
 
 # Not on the disk: when that is full, a write to a mapped file kills the process.
@@ -30,10 +31,10 @@ def name_process(name: str) -> None:
 
 
 @contextlib.contextmanager
-def runtime_folder(data: Path) -> Iterator[Path]:
-    data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = os.open(data / "spamd.lock", os.O_RDWR | os.O_CREAT, 0o600)
-    _acquire(lock, data)
+def runtime_folder(settings: Settings) -> Iterator[Path]:
+    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = os.open(settings.lock_file, os.O_RDWR | os.O_CREAT, 0o600)
+    _acquire(lock, settings.data)
     home = _MEMORY if os.access(_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
     prefix = f"spamd-{os.fstat(lock).st_dev:x}-{os.fstat(lock).st_ino:x}-"
     for left_by_a_crash in home.glob(f"{prefix}*"):

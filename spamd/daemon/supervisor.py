@@ -27,7 +27,7 @@ from spamd.daemon.board import LiveModel, LiveSettings
 from spamd.daemon.children import Child
 from spamd.daemon.notify import notify
 from spamd.daemon.workers import Dispatcher, work
-from spamd.errors import SpamdError
+from spamd.gateways.screening import GRACE
 from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
 from spamd.labels import Category
@@ -41,7 +41,7 @@ from spamd.store.errors import RefusedError, StoreError
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 #: Seconds that mail waits at the start for the model to load. After that it passes `unscored` until it has.
 _WAIT_FOR_MODEL = 3
-_WAIT_FOR_GATEWAYS = 30
+_WAIT_FOR_GATEWAYS = GRACE + 10
 _WAIT_FOR_THE_REST = 10
 
 log = structlog.get_logger()
@@ -154,7 +154,7 @@ class _Supervisor:
         old = self._settings()
         try:
             new = self._origin.load()
-        except SpamdError as error:
+        except Exception as error:  # noqa: BLE001 - the edge: no config file may stop the daemon.
             metrics.ERRORS.labels("config").inc()
             log.error("reload refused", error=str(error))
             return

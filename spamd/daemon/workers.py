@@ -62,7 +62,7 @@ class Dispatcher:
 
     def __init__(self, gateway: str, queue: str, settings: Callable[[], Settings]) -> None:
         self._counters = {category: metrics.VERDICTS.labels(gateway, category) for category in Category}
-        self._queue, self._settings = queue, settings
+        self._gateway, self._queue, self._settings = gateway, queue, settings
         self._log = structlog.get_logger().bind()
 
     def __call__(self, raw: bytes, envelope: Envelope) -> Verdict:
@@ -106,7 +106,7 @@ class Dispatcher:
             metrics.REJECTS.inc()
         self._log.info(
             "verdict",
-            gateway=envelope.gateway,
+            gateway=self._gateway,
             queue_id=envelope.queue_id,
             verdict=verdict.category,
             score=round(verdict.score, 4),

@@ -19,12 +19,10 @@ import milter
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.gateways.screening import REJECTION, Action, Envelope, Screen, Verdict
+from spamd.gateways.screening import GRACE, REJECTION, Action, Envelope, Screen, Verdict
 from spamd.mail.abridge import HEADER, Abridger, abridge_header
 from spamd.mail.headers import VERDICT_HEADERS
 
-#: Seconds that mail in flight gets to finish after a stop.
-GRACE = 20
 # Postfix passes headers of 100 KB. libmilter's own limit is 64 KB, and it hangs up on anything larger.
 _LARGEST_PACKET = 1024 * 1024 - 1
 _MOST_RECIPIENTS = 10_000
@@ -124,9 +122,7 @@ class _Callbacks:
         try:
             if connection.outgoing:
                 return _ACCEPT
-            envelope = Envelope(
-                "milter", tuple(connection.recipients), connection.client, _macro(context, "i")
-            )
+            envelope = Envelope(tuple(connection.recipients), connection.client, _macro(context, "i"))
             verdict = self._screen(b"\n".join((connection.head, connection.body.result())), envelope)
             return _apply(verdict, context, connection.forged)
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.

@@ -16,6 +16,8 @@ from spamd.model.evidence import evidence
 from spamd.model.scorer import Scorer
 from spamd.model.verdict import categorise
 
+#: Seconds that a gateway gives mail in flight to finish, once it is told to stop.
+GRACE = 20
 #: The SMTP reply for Action.REJECT: code, enhanced code and text.
 REJECTION = ("550", "5.7.1", "Message rejected as spam")
 
@@ -26,7 +28,6 @@ _REASONS = 10
 class Envelope(msgspec.Struct, frozen=True, array_like=True):
     """What a gateway knows beside the message."""
 
-    gateway: str
     #: Addresses, with or without angle brackets.
     recipients: tuple[str, ...] = ()
     #: The IP address that the MTA got the message from.

@@ -11,14 +11,12 @@ import uvloop
 
 from spamd.config import Settings
 from spamd.config.section import Network
-from spamd.gateways.screening import Envelope, Screen, Verdict
+from spamd.gateways.screening import GRACE, Envelope, Screen, Verdict
 from spamd.gateways.spool import Spool
 from spamd.metrics import failed
 
 #: Seconds that a client may stay silent, as RFC 5321 asks of an SMTP server.
 IDLE = 300
-#: Seconds that mail in flight gets after `stop`.
-GRACE = 20
 
 _LOOPBACK = (Network("127.0.0.0/8"), Network("::1"))
 _POLL = 0.05
@@ -74,8 +72,7 @@ class Service:
         await asyncio.to_thread(self.stop.wait)
         server.close()
         deadline = loop.time() + GRACE
-        await asyncio.sleep(
-            _POLL
-        )  # Connections that were just accepted have not yet said that they are busy.
+        # Connections that were just accepted have not yet said that they are busy.
+        await asyncio.sleep(_POLL)
         while self.busy and loop.time() < deadline:
             await asyncio.sleep(_POLL)

@@ -114,7 +114,6 @@ class Relay:
         if origin.get("SOURCE", "").upper() == "LOCAL" and "ADDR" not in origin:
             return spool.blocks()
         envelope = Envelope(
-            self._service.name,
             recipients=tuple(_printable(recipient.path) for recipient in transaction.recipients),
             client=_printable(origin.get("ADDR", "")).lower().removeprefix("ipv6:") or None,
             queue_id=_printable(origin.get("IDENT", "")) or None,

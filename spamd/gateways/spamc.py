@@ -78,7 +78,7 @@ class Gateway:
         if request.command == "TELL":
             done = await asyncio.to_thread(lambda: self.teller.tell(request.headers, spool.abridged()))
             return [OK + f"{done}\r\n".encode()]
-        envelope = Envelope(self.service.name, explain=request.command.startswith("REPORT"))
+        envelope = Envelope(explain=request.command.startswith("REPORT"))
         verdict = await self.service.verdict(spool, envelope)
         return reply(request.command, request.version, verdict, spool)
 

@@ -154,9 +154,8 @@ class Session:
             named = [f"mailboxes {replies.quoted(other)}" for other in others]
             groups = " ".join(f"({group} {_CHANGES})" for group in ("selected", "personal", *named))
             notified = False
-            with suppress(
-                exceptions.IMAPClientError
-            ):  # Servers differ in what they take. IDLE alone will do.
+            # Servers differ in what they take. IDLE alone will do.
+            with suppress(exceptions.IMAPClientError):
                 notified = self._can("NOTIFY") and self._imap.xatom("NOTIFY", "SET", groups)[0] == "OK"
             self._idle(time.monotonic() + seconds, cancel)
             if notified:

@@ -213,7 +213,7 @@ def refresh(ledger: Ledger, progress: Progress = lambda lessons, *_: lessons) ->
 
 def daemon_is_running(settings: Settings) -> bool:
     try:
-        with (settings.data / "spamd.lock").open("rb") as lock:
+        with settings.lock_file.open("rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)

@@ -1,5 +1,6 @@
 import signal
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -8,6 +9,7 @@ import pytest
 from spamd.gateways.milter_client import Session, deliver, greeting, transaction
 from tests import samples
 from tests.daemon.traffic import load, status, verdict
+from tests.servers.daemon import SPAMD
 from tests.servers.process import free_port, wait_until
 
 SPAM = samples.spam(100)
@@ -126,3 +128,14 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_a_log_that_nobody_reads_holds_up_no_mail(trained):
+    daemon = trained()
+    command = [*SPAMD, "--data", daemon.data, "serve", "--milter", daemon.milter]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, pipesize=4096) as process:
+        try:
+            assert b'"ready"' in process.stderr.readline()
+            assert {verdict(daemon, SPAM) for _ in range(200)} == {"spam"}
+        finally:
+            process.terminate()

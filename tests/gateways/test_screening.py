@@ -25,7 +25,7 @@ def scorer():
 @pytest.fixture
 def screen(scorer):
     def run(raw, settings, to=("<alice@example.org>",), scorer=scorer, **envelope):
-        verdict = judge(raw, Envelope("milter", to, **envelope), scorer, Origin(None, settings).load())
+        verdict = judge(raw, Envelope(to, **envelope), scorer, Origin(None, settings).load())
         return verdict.category, verdict.action
 
     return run
