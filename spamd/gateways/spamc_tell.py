@@ -44,8 +44,8 @@ class Teller:
 
     @cached_property
     def _ledger(self) -> Ledger:
-        """Opened by the first TELL that finds the database up, so scoring never waits for it."""
-        return Ledger(Database.open(self._settings()))
+        """Never makes the database: an empty one in place of one that is away would cost the model."""
+        return Ledger(Database(self._settings()))
 
 
 def _is_local(targets: str) -> bool:

@@ -38,7 +38,7 @@ def watch(settings: Callable[[], Settings], stop: Event, judge: Judge = lambda _
             if watcher and watcher.site.settings is not current:
                 watcher.close()
                 watcher = None
-            watcher = watcher or _Watcher(Site(current, Database.open(current), _holder(current), judge))
+            watcher = watcher or _Watcher(Site(current, Database(current), _holder(current), judge))
             watcher.tick()
             reported = None
         except Exception as error:  # noqa: BLE001

@@ -246,6 +246,7 @@ def test_tell_teaches_relabels_and_forgets_one_users_vote(tmp_path):
         return b"successfully" in said
 
     with Gateway(spamc, data=str(tmp_path), spamc={"allow_tell": True}) as gateway:
+        Database.open(gateway.settings).close()
         assert tell("alice", "spam")
         assert not tell("alice", "spam", b"From a@x Mon Nov  2 10:00:00 2026\n" + RAW.replace(b"\r", b""))
         assert lessons(gateway) == [(Label.SPAM, Source.TELL, "alice")]
@@ -276,11 +277,14 @@ def test_a_bad_tell_teaches_nothing(wire, cause, tmp_path):
     assert lessons(gateway) == []
 
 
-def test_tell_fails_while_the_database_is_broken_and_works_afterwards(tmp_path):
+def test_tell_fails_while_the_database_is_broken_or_away_and_works_afterwards(tmp_path):
     (tmp_path / "spamd.db").write_bytes(b"not a database" * 100)
     with Gateway(spamc, data=str(tmp_path), spamc={"allow_tell": True}) as gateway:
         assert run_spamc(gateway, "-L", "spam")[0] != 0
         assert run_spamc(gateway, "-c") == (0, b"1.3/5.0\n")
         (tmp_path / "spamd.db").unlink()
+        assert run_spamc(gateway, "-L", "spam")[0] != 0
+        assert not (tmp_path / "spamd.db").exists()
+        Database.open(gateway.settings).close()
         assert run_spamc(gateway, "-L", "spam")[0] == 0
     assert len(lessons(gateway)) == 1
