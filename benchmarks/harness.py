@@ -12,7 +12,6 @@ import random
 import re
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections import Counter
@@ -38,8 +37,8 @@ def corpus(name: str) -> list[Row]:
         return random.Random(0).sample(rows, len(rows))
     if not (CACHE / name).is_dir():
         CACHE.mkdir(parents=True, exist_ok=True)
-        with tarfile.open(SHARED / "corpora" / f"{name}.tar.xz") as tar, scratch(CACHE) as folder:
-            tar.extractall(folder, filter="data")
+        with scratch(CACHE) as folder:
+            subprocess.run(["tar", "-xf", SHARED / "corpora" / f"{name}.tar.xz", "-C", folder], check=True)
             (folder / name).rename(CACHE / name)
     return [(str(label), path) for label, _, path in read_index(CACHE / name / "index")]
 
