@@ -13,6 +13,7 @@ from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label, Source
 from spamd.learning.alongside import learning_alongside
+from spamd.learning.courtesy import giving_way
 from spamd.learning.readiness import shortfall
 from spamd.mail import mailboxes
 from spamd.mail.identity import digest
@@ -118,7 +119,7 @@ def _in_turn(*streams: Iterator[Labelled]) -> Iterator[Labelled]:
 
 def _votes(mail: Iterable[Labelled], settings: Settings, report: _Report) -> Iterator[tuple[str, Vote]]:
     hams = set()
-    for label, message in mail:
+    for label, message in giving_way(mail):
         if isinstance(message, Skipped):
             report.skip(*message)
             continue

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from spamd import metrics
+from spamd.learning.courtesy import giving_way
 from spamd.mail.features import features
 from spamd.model.learner import Learner
 from spamd.store import correspondents, models
@@ -65,9 +66,11 @@ class Pupil:
             if self.correspondents != head.correspondents:
                 self.learner.set_correspondents(correspondents.everyone(self.ledger.database))
                 self.correspondents = head.correspondents
-        for lesson in lessons:
+        # One job at a time is faster than both in turn, which overflow the processor's caches.
+        featured = [(lesson, features(lesson.mail)) for lesson in giving_way(lessons)]
+        for lesson, found in giving_way(featured):
             prior = self.learner.learn(
-                features(lesson.mail), lesson.label, lesson.source, seed(lesson.digest), lesson.known_sender
+                found, lesson.label, lesson.source, seed(lesson.digest), lesson.known_sender
             )
             self.mark = Mark(self.mark.revision, lesson.position)
             if lesson.score is None:

@@ -45,7 +45,7 @@ _UNPROMPTED = (Source.SAMPLE, Source.SENT)
 
 class Learner:
     def __init__(self) -> None:
-        self.tables = bytearray(Scorer.SIZE)
+        self.tables = np.zeros(Scorer.SIZE, np.uint8).data  # Unlike a bytearray, it gets huge pages.
         self.scorer = Scorer(self.tables)
         self._squares = np.zeros(SLOTS, np.float32)
         #: The marks of ham lessons: footers and templates, which a user's report must not condemn.
@@ -83,7 +83,7 @@ class Learner:
         tables, squares, familiar, self._replay = msgspec.msgpack.decode(
             saved, type=tuple[memoryview, memoryview, memoryview, Replay]
         )
-        memoryview(self.tables)[:] = tables
+        self.tables[:] = tables
         self._squares[:] = np.frombuffer(squares, np.float32)
         self._familiar[:] = np.frombuffer(familiar, np.uint32)
         return self
