@@ -89,3 +89,10 @@ class Child:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         self.run(stop)
+
+
+def keep_to_one_core() -> None:
+    """On several cores, a gateway's threads spend more CPU on fighting for the GIL than on the mail."""
+    cores = sorted(os.sched_getaffinity(0))
+    with contextlib.suppress(PermissionError):
+        os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})

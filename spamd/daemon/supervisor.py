@@ -24,7 +24,7 @@ from spamd.config.loading import Origin
 from spamd.config.section import Address
 from spamd.daemon import monitor
 from spamd.daemon.board import LiveModel, LiveSettings
-from spamd.daemon.children import Child
+from spamd.daemon.children import Child, keep_to_one_core
 from spamd.daemon.notify import notify
 from spamd.daemon.workers import Dispatcher, work
 from spamd.gateways.screening import GRACE
@@ -170,7 +170,12 @@ class _Supervisor:
     def _gateway(self, name: str) -> Child:
         serve = import_module(f"spamd.gateways.{name}").serve
         queue, listener, live = self._queue.getsockname(), self._listeners[name], self._settings
-        return self._child(name, lambda stop: serve(listener, Dispatcher(name, queue, live), live, stop))
+
+        def run(stop: threading.Event) -> None:
+            keep_to_one_core()
+            serve(listener, Dispatcher(name, queue, live), live, stop)
+
+        return self._child(name, run)
 
     def _child(self, role: str, run: Callable[[threading.Event], None], number: int = 0) -> Child:
         def live(stop: threading.Event) -> None:

@@ -164,7 +164,6 @@ def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], st
     # Over TCP a reply at DATA acknowledges the steps before it, or the message would wait 40 ms for that.
     no_data = milter.P_NODATA if listener.family == socket.AF_UNIX else 0
     callbacks = _Callbacks(screen, _FEWEST_STEPS | no_data)
-    _keep_to_one_core()
     for step in ("connect", "envfrom", "envrcpt", "header", "eoh", "body", "eom", "close"):
         getattr(milter, f"set_{step}_callback")(getattr(callbacks, step))
     milter.set_abort_callback(callbacks.close)
@@ -184,13 +183,6 @@ def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], st
         if not callbacks.in_flight:
             time.sleep(0.1)  # The last reply is written after its callback returns.
             break
-
-
-def _keep_to_one_core() -> None:
-    """On several cores, libmilter's threads spend more CPU on fighting for the GIL than on the mail."""
-    cores = sorted(os.sched_getaffinity(0))
-    with contextlib.suppress(PermissionError):
-        os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
 
 
 @contextlib.contextmanager
