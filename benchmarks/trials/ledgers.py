@@ -1,6 +1,6 @@
 """The commands that question a site's ledger: `spamd lessons suspects` and `spamd calibrate`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -50,5 +50,5 @@ def _ledger(mail: Iterable[Letter]) -> list[Lesson]:
         return list(ledger.lessons())
 
 
-def _unwatched(lessons: Sequence[Lesson], _: str) -> Sequence[Lesson]:
-    return lessons
+def _unwatched(items: Iterable, *_: object) -> Iterable:
+    return items

@@ -11,6 +11,7 @@ from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.lab import folds
 from spamd.lab.measures import Scores
+from spamd.lab.protocol import Progress
 from spamd.labels import Label, Source
 from spamd.store.ledger import Lesson
 
@@ -58,9 +59,9 @@ def outcome(threshold: float, ham: Scores, spam: Scores) -> Outcome:
 
 
 def calibrate(
-    lessons: Sequence[Lesson], settings: Settings, ham_lost: float, watch: folds.Watch
+    lessons: Sequence[Lesson], settings: Settings, ham_lost: float, progress: Progress
 ) -> Calibration:
-    scores = folds.out_of_sample(lessons, folds.in_runs(lessons, FOLDS), settings.model.kind, watch)
+    scores = folds.out_of_sample(lessons, folds.in_runs(lessons, FOLDS), settings.model.kind, progress)
     # Sent mail has no header, so it scores unlike any ham that arrives.
     arrived = [
         (one.label, at.value)

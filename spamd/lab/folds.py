@@ -1,10 +1,12 @@
 """Score the site's lessons out of sample: each by a model that was taught the other folds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from spamd.config.model import Kind
 from spamd.errors import SpamdError
+from spamd.lab.cores import on_all_cores
+from spamd.lab.protocol import Progress
 from spamd.labels import Label
 from spamd.mail.features import features
 from spamd.model.learner import Learner
@@ -13,9 +15,6 @@ from spamd.store.ledger import Lesson, seed
 
 #: With this many of each class, every fold's model is trained, however few the folds.
 FEWEST = 2 * MIN_LESSONS
-
-#: Wraps each pass over the lessons, to show its progress.
-Watch = Callable[[Sequence[Lesson], str], Iterable[Lesson]]
 
 
 def _require_enough(lessons: Sequence[Lesson]) -> None:
@@ -45,14 +44,20 @@ def _places(lessons: Sequence[Lesson]) -> Iterable[int]:
         seen[lesson.label] += 1
 
 
-def out_of_sample(lessons: Sequence[Lesson], folds: Sequence[int], kind: Kind, watch: Watch) -> list[Score]:
+def out_of_sample(
+    lessons: Sequence[Lesson], folds: Sequence[int], kind: Kind, progress: Progress
+) -> list[Score]:
     _require_enough(lessons)
-    learners = [Learner() for _ in range(max(folds) + 1)]
-    for lesson, fold in zip(watch(lessons, "Learning"), folds, strict=True):
-        found = features(lesson.mail)
-        for learner in learners[:fold] + learners[fold + 1 :]:
-            learner.learn(found, lesson.label, lesson.source, seed(lesson.digest), lesson.known_sender)
-    return [
-        learners[fold].scorer.score(features(lesson.mail), kind)
-        for lesson, fold in zip(watch(lessons, "Scoring"), folds, strict=True)
-    ]
+    mail = [features(lesson.mail) for lesson in progress(lessons, "Reading", len(lessons), "lessons")]
+
+    def score_fold(fold: int) -> list[Score]:
+        learner = Learner()
+        for lesson, found, its_fold in zip(lessons, mail, folds, strict=True):
+            if its_fold != fold:
+                learner.learn(found, lesson.label, lesson.source, seed(lesson.digest), lesson.known_sender)
+        held_out = (found for found, its_fold in zip(mail, folds, strict=True) if its_fold == fold)
+        return [learner.scorer.score(found, kind) for found in held_out]
+
+    count = max(folds) + 1
+    by_fold = list(map(iter, progress(on_all_cores(score_fold, range(count)), "Scoring", count, "folds")))
+    return [next(by_fold[fold]) for fold in folds]

@@ -1,9 +1,13 @@
 """What every classifier offers, and the records that experiments pass around."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from spamd.labels import Category, Label, Source
+
+#: Wraps results as they come, given a title, how many there will be, and of what.
+Progress = Callable[[Iterable[Any], str, int, str], Iterable[Any]]
 
 
 class Judgement(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from spamd.config.model import Kind
 from spamd.lab import folds
+from spamd.lab.protocol import Progress
 from spamd.labels import Label
 from spamd.store.ledger import Lesson
 
@@ -25,11 +26,11 @@ class Suspect(NamedTuple):
         return self.score if self.lesson.label is Label.SPAM else 1 - self.score
 
 
-def find(lessons: Sequence[Lesson], watch: folds.Watch) -> list[Suspect]:
+def find(lessons: Sequence[Lesson], progress: Progress) -> list[Suspect]:
     """The most strongly contradicted come first."""
     # The logistic member judges alone: chi-squared is too sure of its mistakes, and the memory of
     # corrections would let one wrong label condemn the right ones on its near-duplicates.
-    scores = folds.out_of_sample(lessons, folds.in_turn(lessons, FOLDS), Kind.BLEND, watch)
+    scores = folds.out_of_sample(lessons, folds.in_turn(lessons, FOLDS), Kind.BLEND, progress)
     suspects = (
         one for one in map(Suspect, lessons, [score.logistic for score in scores]) if one.support < DOUBT
     )

@@ -4,14 +4,8 @@ Each message is parsed once, and a trial that two experiments share runs once. R
 depend on the number of cores.
 """
 
-import os
-import signal
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from multiprocessing import get_context, parent_process
-from threading import Thread
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,21 +13,18 @@ from numpy.typing import NDArray
 
 from spamd.config import Settings
 from spamd.config.imap import Feedback
-from spamd.errors import SpamdError
 from spamd.lab import measures, regimes, simulation
 from spamd.lab.batch import judge_all
 from spamd.lab.classifiers import MODELS, create
+from spamd.lab.cores import on_all_cores
 from spamd.lab.corpus import Item
-from spamd.lab.protocol import Example, Judgement, Scored
+from spamd.lab.protocol import Example, Judgement, Progress, Scored
 from spamd.lab.regimes import Regime
 from spamd.labels import Label
 from spamd.mail.parse import parse
 
 T = TypeVar("T")
-R = TypeVar("R")
 Positions = tuple[int, ...]
-#: Wraps results as they come, given a title, how many there will be, and of what.
-Progress = Callable[[Iterable[Any], str, int, str], Iterable[Any]]
 
 
 class Split(NamedTuple):
@@ -117,7 +108,7 @@ class Lab:
 
         if wanted:
             count = len(self.items)
-            rows = self._progress(_on_all_cores(read, range(count), chunk=20), "Preparing", count, "messages")
+            rows = self._progress(on_all_cores(read, range(count), chunk=20), "Preparing", count, "messages")
             self._views.update(zip(wanted, zip(*rows, strict=True), strict=True))
 
     def everything(self, model: str) -> list[tuple[Any, Label]]:
@@ -133,7 +124,7 @@ class Lab:
         groups = {key: list(map(_with_regime, trials)) for key, trials in groups.items()}
         new = list(dict.fromkeys(t for trials in groups.values() for t in trials if t not in self._outcomes))
         self.prepare(trial.model for trial in new)
-        done = self._progress(_on_all_cores(self._perform, new), what.capitalize(), len(new), "trials")
+        done = self._progress(on_all_cores(self._perform, new), what.capitalize(), len(new), "trials")
         self._outcomes.update(zip(new, done, strict=True))
         return {key: [self._outcomes[trial] for trial in trials] for key, trials in groups.items()}
 
@@ -153,35 +144,3 @@ class Lab:
 
 def _with_regime(trial: Trial) -> Trial:
     return trial._replace(regime=trial.regime or Regime(MODELS[trial.model].regime))
-
-
-def _on_all_cores(job: Callable[[T], R], inputs: Sequence[T], chunk: int = 1) -> Iterator[R]:
-    """Forked workers inherit the job with all the mail that it refers to, so none of that is pickled."""
-    pool = ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("fork"), _adopt, (job,))
-    try:
-        yield from pool.map(_do, inputs, chunksize=chunk)
-    except BrokenProcessPool:
-        raise SpamdError("a worker was killed, perhaps for want of memory: try a lower --limit") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-_job: Callable[[Any], Any]
-
-
-def _adopt(job: Callable[[Any], Any]) -> None:
-    global _job
-    _job = job
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once, with no traceback.
-    Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """A pool's workers would otherwise wait for ever once their parent is killed."""
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _do(argument: Any) -> Any:
-    return _job(argument)
