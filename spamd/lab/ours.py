@@ -43,5 +43,9 @@ class Ours:
         return Judgement(score.value, category is Category.SPAM, category is Category.UNSURE)
 
     def learn(self, prepared: Prepared, label: Label, source: Source = Source.POSTMASTER) -> None:
-        if not prepared.gtube:
+        if prepared.gtube:
+            return
+        if self.kind is Kind.CHI2:
+            self.learner.count(prepared.features, label is Label.SPAM, source)
+        else:
             self.learner.learn(prepared.features, label, source, prepared.seed)

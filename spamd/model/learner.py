@@ -60,10 +60,26 @@ class Learner:
         before = self.scorer.score_of(weighing, Kind.BLEND)
         belief = _belief(weighing, spam) if before.trained else 1.0
         self._remember(features, spam, source, weighing if before.trained else None)
-        self._count(features, spam, source, known_sender)
+        self.count(features, spam, source, known_sender)
         self._study(features, spam, source, belief)
         self._revise(not spam, Random(seed))
         return before
+
+    def count(self, features: Features, spam: bool, source: Source, known_sender: bool = False) -> None:
+        """The part of `learn` that the chi-squared member needs."""
+        tables, side, rows = self.scorer.tables, int(spam), chi2.rows(features)
+        tables.lessons[side] += 1
+        tables.known[side] += known_sender
+        if source is Source.SENT:
+            rows = rows[features.edges[Group.TITLE_WORDS] - features.edges[Group.HEADER_WORDS] :]
+        else:
+            tables.received[side] += 1
+        counts = tables.counts[:, side]
+        if tables.counted[side] == np.iinfo(counts.dtype).max:
+            counts >>= 1
+            tables.counted[side] >>= 1
+        counts[rows] += 1
+        tables.counted[side] += 1
 
     def set_correspondents(self, hashes: Iterable[int]) -> None:
         """Say whom the site has written to. Only the first MAX_CORRESPONDENTS count."""
@@ -107,21 +123,6 @@ class Learner:
             memory.remove(corrections, marks[Match.CLONED])
         elif before.blend < THRESHOLD and features.link_digest:
             memory.add(corrections, marks[Match.CLONED])
-
-    def _count(self, features: Features, spam: bool, source: Source, known_sender: bool) -> None:
-        tables, side, rows = self.scorer.tables, int(spam), chi2.rows(features)
-        tables.lessons[side] += 1
-        tables.known[side] += known_sender
-        if source is Source.SENT:
-            rows = rows[features.edges[Group.TITLE_WORDS] - features.edges[Group.HEADER_WORDS] :]
-        else:
-            tables.received[side] += 1
-        counts = tables.counts[:, side]
-        if tables.counted[side] == np.iinfo(counts.dtype).max:
-            counts >>= 1
-            tables.counted[side] >>= 1
-        counts[rows] += 1
-        tables.counted[side] += 1
 
     def _study(self, features: Features, spam: bool, source: Source, belief: float) -> None:
         weight = say = belief

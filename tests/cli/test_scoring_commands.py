@@ -66,7 +66,9 @@ def test_every_message_of_an_index_gets_a_score_line_however_broken(site, tmp_pa
     assert [row[:2] for row in rows(site("evaluate", "online", index, "--scores", "-").stdout)] == expected
 
 
-def test_holdout_scores_exactly_as_learn_and_check_do(site, tmp_path):
+@pytest.mark.parametrize("kind", ["blend", "chi2"])
+def test_holdout_scores_exactly_as_learn_and_check_do(site, tmp_path, monkeypatch, kind):
+    monkeypatch.setenv("SPAMD_MODEL__KIND", kind)
     index = write_index(tmp_path, pairs(range(LESSONS // 2 + 5)))
     done = site("evaluate", "holdout", index, "--train", LESSONS, "--scores", tmp_path / "scores")
     assert rows((tmp_path / "scores").read_text()) == rows(site("check", "--index", index).stdout)[LESSONS:]
