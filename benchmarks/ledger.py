@@ -15,7 +15,7 @@ from spamd import logs
 from spamd.config import Settings
 from spamd.config.store import Store
 from spamd.labels import Label, Source
-from spamd.learning.trainer import refresh
+from spamd.learning.trainer import SAVE_LESSONS, refresh
 from spamd.mail.parse import parse
 from spamd.store import models
 from spamd.store.database import Database
@@ -79,6 +79,10 @@ def growth(report: harness.Report, folder: Path) -> None:
                 ledger.teach(list(itertools.islice(votes, 500)))
                 wait_until_in_use(ledger, [daemon])
                 memory = max(memory, harness.memory_mib(daemon.process.pid))
+            # The model is saved in a pause, and is a quarter of the file.
+            while models.mark(database).position < ledger.head().position - SAVE_LESSONS:
+                memory = max(memory, harness.memory_mib(daemon.process.pid))
+                time.sleep(0.05)
             sizes.append((daemon.data / "spamd.db").stat().st_size / 2**20)
             memories.append(memory)
             report.figure(f"{times * FULL:,} lessons: file", sizes[-1], "MiB")
