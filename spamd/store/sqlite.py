@@ -43,7 +43,7 @@ class Sqlite:
     def connect(self) -> sqlite3.Connection:
         # "rw" keeps SQLite from making a missing file, which it would make readable by all.
         uri = f"{self.path.as_uri()}?mode=rw"
-        return sqlite3.connect(uri, self._lock_wait_seconds, isolation_level=None, uri=True)
+        return sqlite3.connect(uri, timeout=self._lock_wait_seconds, isolation_level=None, uri=True)
 
     def is_missing(self) -> bool:
         return not self.path.exists() or self.path.stat().st_size == 0
