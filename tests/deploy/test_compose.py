@@ -13,6 +13,7 @@ from imapclient.exceptions import LoginError
 from tests import samples
 from tests.deploy.machine import CLONE, Machine
 from tests.deploy.stack import PROMETHEUS_PORTS, SERVICES, Stack, instruction
+from tests.servers import dovecot
 from tests.servers.process import need, wait_until
 
 DASHBOARD = json.loads((CLONE / "deploy/grafana/spamd-milter.json").read_text())
@@ -27,6 +28,8 @@ def machine(folder):
 
 @pytest.fixture
 def stack(machine):
+    if dovecot.version() != "2.3":
+        pytest.skip("the images have Debian 12's Dovecot 2.3, whose config this machine's cannot read")
     stack = Stack(machine)
     try:
         yield stack.up()

@@ -10,7 +10,7 @@ import pytest
 
 from tests import samples
 from tests.end_to_end.stamps import verdict, verdict_headers
-from tests.servers.dovecot import Dovecot
+from tests.servers.dovecot import Dovecot, version
 from tests.servers.mta import RECIPIENT, shipped
 from tests.servers.postfix import Postfix
 from tests.servers.process import free_port, wait_until
@@ -177,10 +177,13 @@ def test_killing_any_party_in_mid_message_loses_and_doubles_nothing(stop_at, par
 
 
 def test_an_smtp_client_before_dovecot_settles_recipients_whose_results_differ(trained, folder):
-    quota = "protocol lmtp {\n  mail_plugins = quota\n}\nplugin {\n  quota = maildir:Quota\n}\n"
-    with Dovecot(folder, extra=quota) as dovecot:
+    quota, limit = {
+        "2.3": ("plugin {\n  quota = maildir:Quota\n}\n", "quota_rule=*:bytes=100"),
+        "2.4": ("quota user {\n  storage_grace = 0\n}\n", "quota_storage_size=100B"),
+    }[version()]
+    with Dovecot(folder, extra="protocol lmtp {\n  mail_plugins = quota\n}\n" + quota) as dovecot:
         with (dovecot.home / "passwd").open("a") as users:
-            users.write("full:{PLAIN}x::::::userdb_quota_rule=*:bytes=100\n")
+            users.write(f"full:{{PLAIN}}x::::::userdb_{limit}\n")
         daemon = proxy(trained, folder, f"lmtp://127.0.0.1:{dovecot.lmtp_port}")
         transport = f"smtp:[127.0.0.1]:{daemon.smtp_port}"
         with daemon, Postfix(folder, transport=transport) as postfix:
