@@ -70,8 +70,17 @@ class Sqlite:
 
     def begin(self, connection: Connection, write: bool) -> None:
         if write:
+            self._require_writable()
             connection.exec_driver_sql("PRAGMA secure_delete = ON")
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def _require_writable(self) -> None:
+        """SQLite opens a read-only file without a word, and leaves its side files read-only for good."""
+        if not os.access(self.path, os.W_OK, effective_ids=True):
+            raise StoreError(f"{self.name}: readonly database: {_ACCESS}")
+        for side in ("-wal", "-shm"):
+            with suppress(OSError):
+                Path(self.name + side).chmod(PRIVATE)
 
     @contextmanager
     def migrating(self, connection: Connection) -> Iterator[None]:

@@ -10,6 +10,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 from threading import Event
 
 import pytest
@@ -112,6 +113,13 @@ def unreadable(daemon, file):
 
 
 @contextmanager
+def read_only(daemon, file):
+    file.chmod(0o400)
+    yield "that this user may write it"
+    file.chmod(0o600)
+
+
+@contextmanager
 def corrupt(daemon, file):
     daemon.cli("backup", "--force", daemon.folder / "backup")
     file.write_bytes(os.urandom(100_000))
@@ -121,7 +129,7 @@ def corrupt(daemon, file):
 
 def obey_file_modes():
     """Make root's children give up CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH (PR_CAPBSET_DROP)."""
-    is_roots = os.stat(__file__).st_uid == 0  # Or it takes the second to reach a clone in a closed home.
+    is_roots = Path(__file__).stat().st_uid == 0  # Else the second is the way into a closed home folder.
     for capability in (1, 2) if is_roots else (1,):
         ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)
 
@@ -141,7 +149,7 @@ def service(folder, fault):
         yield daemon.start(preexec_fn=obey_file_modes)
 
 
-@pytest.mark.parametrize("fault", [locked, full, unreadable, corrupt])
+@pytest.mark.parametrize("fault", [locked, full, unreadable, read_only, corrupt])
 def test_a_failing_database_leaves_the_last_good_model_in_use_and_shows_until_it_recovers(service, fault):
     wait_for_store(service, 1)
     before = status(service)
