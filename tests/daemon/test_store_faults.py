@@ -10,6 +10,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -106,17 +107,14 @@ def full(daemon, file):
 
 
 @contextmanager
-def unreadable(daemon, file):
-    file.chmod(0)
+def with_mode(mode, daemon, file):
+    file.chmod(mode)
     yield "that this user may write it"
     file.chmod(0o600)
 
 
-@contextmanager
-def read_only(daemon, file):
-    file.chmod(0o400)
-    yield "that this user may write it"
-    file.chmod(0o600)
+unreadable = pytest.param(partial(with_mode, 0), id="unreadable")
+read_only = pytest.param(partial(with_mode, 0o400), id="read_only")
 
 
 @contextmanager
