@@ -15,7 +15,7 @@ from benchmarks import harness
 from benchmarks.trials import corrections, ledgers, padding, skew, streams
 from benchmarks.trials.corpora import Figure
 from spamd import logs
-from spamd.lab.measures import percent
+from spamd.evaluation.measures import percent
 
 TRIALS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "online": streams.online,

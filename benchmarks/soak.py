@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks import harness
-from spamd.gateways.milter_client import QUIT, Session, Step, greeting, transaction
+from spamd.gateways.milter_client import QUIT, MilterSession, Step, greeting, transaction
 from tests.servers.daemon import Daemon
 
 CLIENTS = 4
@@ -19,7 +19,7 @@ STAGES = 10
 def send(daemon: Daemon, messages: list[list[Step]], count: int, choose: random.Random) -> None:
     while count:
         batch = choose.choices(messages, k=min(count, choose.randint(1, 20)))
-        with Session(daemon.milter) as session:
+        with MilterSession(daemon.milter) as session:
             session.run(greeting())
             for steps in batch:
                 session.run(steps)

@@ -21,7 +21,7 @@ from spamd.config.loading import Origin
 from spamd.imap.accounts import accounts_of
 from spamd.imap.mailbox import Mailbox, Site
 from spamd.imap.session import connect
-from spamd.labels import Category, Label
+from spamd.labels import Label, Verdict
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
 from spamd.store.watching import Health, State, account_states, claim
@@ -111,7 +111,7 @@ def commands(daemon: Daemon) -> int:
     (account,) = accounts_of(settings.imap.accounts[0])
     with Database.open(settings) as database, connect(account, 60) as session:
         claim(database, "benchmark", {account.key: Health()})
-        Mailbox(Site(settings, database, "benchmark", lambda _: Category.HAM), account).look(session)
+        Mailbox(Site(settings, database, "benchmark", lambda _: Verdict.HAM), account).look(session)
     return int(session._imap.tagnum)
 
 

@@ -18,7 +18,13 @@ class Source(StrEnum):
     SENT = "sent"
 
 
-class Category(StrEnum):
+#: Nobody asked for these lessons: they are dropped first, and never bring back a forgotten one.
+SAMPLES = (Source.SAMPLE, Source.SENT)
+#: A user's reports and rescues.
+CORRECTIONS = (Source.MOVE, Source.TELL)
+
+
+class Verdict(StrEnum):
     """The `verdict=` of X-Spam-Status."""
 
     SPAM = "spam"
@@ -27,3 +33,19 @@ class Category(StrEnum):
     UNTRAINED = "untrained"
     ALLOWED = "allowed"
     UNSCORED = "unscored"
+
+
+class DecidedBy(StrEnum):
+    """What gave a message its verdict."""
+
+    GTUBE = "gtube"
+    EXEMPT = "exempt"
+    #: One of the postmaster's allow and block entries.
+    LIST = "list"
+    #: The recipient's own moves.
+    PREFERENCE = "preference"
+    SENDER_CHECKS = "sender-checks"
+    #: It is nearly the same as a mail that was corrected.
+    CORRECTION = "correction"
+    SCORE = "score"
+    FAILURE = "failure"

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.databases"]
+
 CORPORA = Path(__file__).resolve().parents[2] / "shared" / "corpora"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spamd.config import Settings
-from spamd.lab import simulation
-from spamd.lab.measures import Summary, summarise
-from spamd.lab.ours import Ours
-from spamd.lab.protocol import Example, Scored
+from spamd.evaluation import simulation
+from spamd.evaluation.measures import Measures, summarise
+from spamd.evaluation.ours import Ours
+from spamd.evaluation.protocol import Example, Scored
 from spamd.labels import Label
 from spamd.mail.identity import digest
 from spamd.mail.mailboxes import indexed_bytes, read_index
 
 
-class Letter(NamedTuple):
+class LabelledMail(NamedTuple):
     label: Label
     raw: bytes
 
@@ -36,37 +36,39 @@ class Figure(NamedTuple):
 
 
 @cache
-def letters(corpora: Path, name: str) -> list[Letter]:
-    return [Letter(label, indexed_bytes(file)) for label, _, file in read_index(corpora / name / "index")]
+def labelled_mail(corpora: Path, name: str) -> list[LabelledMail]:
+    return [
+        LabelledMail(label, indexed_bytes(file)) for label, _, file in read_index(corpora / name / "index")
+    ]
 
 
-def only(label: Label, mail: Iterable[Letter]) -> list[Letter]:
-    return [letter for letter in mail if letter.label is label]
+def only(label: Label, mail: Iterable[LabelledMail]) -> list[LabelledMail]:
+    return [one for one in mail if one.label is label]
 
 
-def split(mail: Sequence[Letter], lessons: int) -> tuple[list[Letter], list[Letter]]:
+def split(mail: Sequence[LabelledMail], lessons: int) -> tuple[list[LabelledMail], list[LabelledMail]]:
     """Shuffle, and cut into lessons and unseen mail."""
     mixed = simulation.shuffled(mail, seed=0)
     return mixed[:lessons], mixed[lessons:]
 
 
-def examples(model: Ours, mail: Iterable[Letter]) -> Iterable[Example]:
+def examples(model: Ours, mail: Iterable[LabelledMail]) -> Iterable[Example]:
     return (Example("", label, digest(raw), model.prepare(raw)) for label, raw in mail)
 
 
-def taught(lessons: Sequence[Letter]) -> Ours:
+def taught(lessons: Sequence[LabelledMail]) -> Ours:
     model = Ours(Settings())
     list(simulation.holdout(model, examples(model, lessons), len(lessons)))
     return model
 
 
-def scored(model: Ours, mail: Iterable[Letter]) -> list[Scored]:
+def scored(model: Ours, mail: Iterable[LabelledMail]) -> list[Scored]:
     return list(simulation.holdout(model, examples(model, mail), 0))
 
 
-def tested(model: Ours, mail: Iterable[Letter]) -> Summary:
+def tested(model: Ours, mail: Iterable[LabelledMail]) -> Measures:
     return summarise(scored(model, mail))
 
 
 def is_spam(model: Ours, raw: bytes) -> bool:
-    return model.judge(model.prepare(raw)).spam
+    return model.classify(model.prepare(raw)).spam

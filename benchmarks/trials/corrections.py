@@ -12,9 +12,9 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.trials import editing
-from benchmarks.trials.corpora import Figure, Letter, is_spam, letters, only, split, taught
-from spamd.lab.measures import share
-from spamd.lab.ours import Ours, Prepared
+from benchmarks.trials.corpora import Figure, LabelledMail, is_spam, labelled_mail, only, split, taught
+from spamd.evaluation.measures import share
+from spamd.evaluation.ours import Ours, Prepared
 from spamd.labels import Label, Source
 
 #: A correction, and the later mail for each question asked of it.
@@ -35,9 +35,11 @@ CLONE: Questions = {"the real notice is junked": {"at_most": 0.05}, "the next cl
 def corrections(
     corpora: Path, limit: int = 50, sources: Iterable[Source] = (Source.MOVE, Source.POSTMASTER)
 ) -> Iterator[Figure]:
-    old_lessons, old = split(letters(corpora, "spamassassin"), 4000)
-    new_lessons, new = split(letters(corpora, "modern-early"), 100)
-    unseen = split(old + new + letters(corpora, "modern-spam") + letters(corpora, "modern-ham")[::10], 0)[1]
+    old_lessons, old = split(labelled_mail(corpora, "spamassassin"), 4000)
+    new_lessons, new = split(labelled_mail(corpora, "modern-early"), 100)
+    unseen = split(
+        old + new + labelled_mail(corpora, "modern-spam") + labelled_mail(corpora, "modern-ham")[::10], 0
+    )[1]
     lessons = split(old_lessons + new_lessons, 0)[1]
     site = Site(lessons, unseen, limit)
     # A model that knows only old mail loses far more of today's ham, which gives more rescues to try.
@@ -53,35 +55,35 @@ def corrections(
 
 
 class Site:
-    def __init__(self, lessons: Sequence[Letter], unseen: Sequence[Letter], limit: int) -> None:
+    def __init__(self, lessons: Sequence[LabelledMail], unseen: Sequence[LabelledMail], limit: int) -> None:
         self.model: Ours = taught(lessons)
         self.limit = limit
-        self.right: dict[Label, list[Letter]] = {label: [] for label in Label}
-        self.wrong: dict[Label, list[Letter]] = {label: [] for label in Label}
-        for letter in unseen:
-            is_right = is_spam(self.model, letter.raw) == (letter.label is Label.SPAM)
-            (self.right if is_right else self.wrong)[letter.label].append(letter)
+        self.right: dict[Label, list[LabelledMail]] = {label: [] for label in Label}
+        self.wrong: dict[Label, list[LabelledMail]] = {label: [] for label in Label}
+        for one in unseen:
+            is_right = is_spam(self.model, one.raw) == (one.label is Label.SPAM)
+            (self.right if is_right else self.wrong)[one.label].append(one)
 
     def reports(self) -> Iterator[Trial]:
-        rng, ham = Random(0), self._judged(False, (one.raw for one in self.right[Label.HAM][:300]))
+        rng, ham = Random(0), self._classified(False, (one.raw for one in self.right[Label.HAM][:300]))
         for _, raw in self.wrong[Label.SPAM]:
-            yield raw, [self._judged(False, [editing.next_spam(raw, rng)]), ham]
+            yield raw, [self._classified(False, [editing.next_spam(raw, rng)]), ham]
 
     def rescues(self) -> Iterator[Trial]:
         rng, caught = Random(0), [one.raw for one in self.right[Label.SPAM][:300]]
-        spam, lost = self._judged(True, caught), [one.raw for one in self.wrong[Label.HAM]]
+        spam, lost = self._classified(True, caught), [one.raw for one in self.wrong[Label.HAM]]
         for raw in lost:
             siblings = [other for other in lost if other != raw and _address(other) == _address(raw)]
             forged = [editing.with_fields(one, {"From": _sender(raw)}) for one in rng.sample(caught, 20)]
-            such = self._judged(True, [editing.reworded(raw, rng, 20)])
-            yield raw, [such, self._judged(True, siblings), spam, self._judged(True, forged)]
+            such = self._classified(True, [editing.reworded(raw, rng, 20)])
+            yield raw, [such, self._classified(True, siblings), spam, self._classified(True, forged)]
 
-    def clones(self, ham: Sequence[Letter], reroute: bool) -> Iterator[Trial]:
+    def clones(self, ham: Sequence[LabelledMail], reroute: bool) -> Iterator[Trial]:
         rng = Random(0)
         for notice in filter(editing.has_link, (one.raw for one in ham)):
             clone = editing.phish(notice, rng)
             clone = editing.rerouted(clone, rng.choice(self.right[Label.SPAM]).raw) if reroute else clone
-            yield clone, [self._judged(False, [editing.reworded(raw, rng, 3)]) for raw in (notice, clone)]
+            yield clone, [self._classified(False, [editing.reworded(raw, rng, 3)]) for raw in (notice, clone)]
 
     def ask(
         self, what: str, label: Label, source: Source, questions: Questions, trials: Iterable[Trial]
@@ -95,8 +97,8 @@ class Site:
                     f"{what}: {question} ({changed:,} of {total:,})", share(changed, total), **target
                 )
 
-    def _judged(self, spam: bool, mail: Iterable[bytes]) -> list[Prepared]:
-        return [one for one in map(self.model.prepare, mail) if self.model.judge(one).spam == spam]
+    def _classified(self, spam: bool, mail: Iterable[bytes]) -> list[Prepared]:
+        return [one for one in map(self.model.prepare, mail) if self.model.classify(one).spam == spam]
 
     def _changes(self, trial: Trial, label: Label, source: Source) -> list[int]:
         """Made in a child process: a fork copies the model faster than saving and loading it."""
@@ -106,7 +108,7 @@ class Site:
         def correct() -> None:
             self.model.learn(self.model.prepare(correction), label, source)
             changes[:] = [
-                sum(self.model.judge(one).spam == (label is Label.SPAM) for one in mail) for mail in later
+                sum(self.model.classify(one).spam == (label is Label.SPAM) for one in mail) for mail in later
             ]
 
         (child := context.Process(target=correct)).start()

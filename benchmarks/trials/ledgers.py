@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.trials.corpora import Figure, Letter, letters, scored, split, taught
+from benchmarks.trials.corpora import Figure, LabelledMail, labelled_mail, scored, split, taught
 from spamd.config import Settings
-from spamd.lab import calibration, simulation
-from spamd.lab.measures import scores_of
-from spamd.lab.suspects import find
+from spamd.evaluation import calibration, simulation
+from spamd.evaluation.measures import scores_of
+from spamd.evaluation.suspects import find
 from spamd.labels import Label, Source
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
@@ -18,11 +18,11 @@ from spamd.store.ledger import Ledger, Lesson, Vote
 
 def suspects(corpora: Path, seeds: int = 3) -> Iterator[Figure]:
     """2% of the labels are flipped."""
-    mail = letters(corpora, "spamassassin")
+    mail = labelled_mail(corpora, "spamassassin")
     for seed in range(seeds):
         wrong = simulation.mistakes(len(mail), 0.02, seed)
         lessons = _ledger(
-            Letter(simulation.OPPOSITE[label] if at in wrong else label, raw)
+            LabelledMail(simulation.OPPOSITE[label] if at in wrong else label, raw)
             for at, (label, raw) in enumerate(mail)
         )
         listed = {one.lesson.digest for one in find(lessons, _unwatched)}
@@ -33,7 +33,7 @@ def suspects(corpora: Path, seeds: int = 3) -> Iterator[Figure]:
 
 def calibrate(corpora: Path) -> Iterator[Figure]:
     """The threshold proposed from 3,000 lessons, tried on the rest of the corpus."""
-    lessons, unseen = split(letters(corpora, "spamassassin"), 3000)
+    lessons, unseen = split(labelled_mail(corpora, "spamassassin"), 3000)
     run, ledger = scored(taught(lessons), unseen), _ledger(lessons)
     for asked in (0.01, 0.001):
         proposed = calibration.calibrate(ledger, Settings(), asked, _unwatched).proposed
@@ -43,7 +43,7 @@ def calibrate(corpora: Path) -> Iterator[Figure]:
         yield Figure(f"{what}: spam missed", real.spam_missed.share, at_most=proposed.spam_missed.high)
 
 
-def _ledger(mail: Iterable[Letter]) -> list[Lesson]:
+def _ledger(mail: Iterable[LabelledMail]) -> list[Lesson]:
     with TemporaryDirectory() as data, Database.open(Settings(data=Path(data))) as database:
         ledger = Ledger(database)
         ledger.teach([Vote(digest(raw), parse(raw), label, Source.POSTMASTER, "") for label, raw in mail])

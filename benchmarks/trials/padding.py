@@ -13,9 +13,9 @@ from random import Random
 import numpy as np
 
 from benchmarks.trials import editing
-from benchmarks.trials.corpora import Figure, Letter, letters, only, split, taught
+from benchmarks.trials.corpora import Figure, LabelledMail, labelled_mail, only, split, taught
 from benchmarks.trials.peers import PEERS, peer_scores
-from spamd.lab.measures import missed_when_losing
+from spamd.evaluation.measures import missed_when_losing
 from spamd.labels import Label
 
 PLACES = {
@@ -28,12 +28,12 @@ SIZES = (200, 5000)
 
 
 def padding(corpora: Path, spams: int = 300, peers: Iterable[str] = tuple(PEERS)) -> Iterator[Figure]:
-    pool, unseen = split(letters(corpora, "spamassassin"), 4000)
-    ham = [letter.raw for letter in only(Label.HAM, unseen)]
-    spam = [letter.raw for letter in only(Label.SPAM, unseen)[:spams]]
+    pool, unseen = split(labelled_mail(corpora, "spamassassin"), 4000)
+    ham = [one.raw for one in only(Label.HAM, unseen)]
+    spam = [one.raw for one in only(Label.SPAM, unseen)[:spams]]
     cases = {"none": spam} | dict(padded(spam, pool))
     mail, model = ham + [raw for case in cases.values() for raw in case], taught(pool)
-    ours = _missed([model.judge(model.prepare(raw)).score for raw in mail], len(ham), len(cases))
+    ours = _missed([model.classify(model.prepare(raw)).score for raw in mail], len(ham), len(cases))
     theirs = {name: _missed(peer_scores(name, pool, mail), len(ham), len(cases)) for name in peers}
     for at, case in enumerate(cases):
         beside = "".join(f", {name} {missed[at]:.1%}" for name, missed in theirs.items())
@@ -46,7 +46,7 @@ def _missed(scores: Sequence[float], hams: int, cases: int) -> list[float]:
     return [missed_when_losing(0.01, ham, np.sort(case)) for case in np.split(np.array(scores[hams:]), cases)]
 
 
-def padded(spam: Sequence[bytes], lessons: Sequence[Letter]) -> Iterator[tuple[str, list[bytes]]]:
+def padded(spam: Sequence[bytes], lessons: Sequence[LabelledMail]) -> Iterator[tuple[str, list[bytes]]]:
     for kind, draw in _sources(lessons).items():
         for size in SIZES:
             for place, pad in PLACES.items():
@@ -54,8 +54,8 @@ def padded(spam: Sequence[bytes], lessons: Sequence[Letter]) -> Iterator[tuple[s
                 yield f"{size:,} {kind} {place}", [pad(raw, _lines(draw(rng, size))) for raw in spam]
 
 
-def _sources(lessons: Sequence[Letter]) -> dict[str, Callable[[Random, int], list[bytes]]]:
-    texts = {label: [_words(letter.raw) for letter in only(label, lessons)] for label in Label}
+def _sources(lessons: Sequence[LabelledMail]) -> dict[str, Callable[[Random, int], list[bytes]]]:
+    texts = {label: [_words(one.raw) for one in only(label, lessons)] for label in Label}
     ham, spam = (
         Counter(word for text in texts[label] for word in set(text)) for label in (Label.HAM, Label.SPAM)
     )

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import CACHE
-from benchmarks.trials.corpora import Letter
+from benchmarks.trials.corpora import LabelledMail
 from spamd.labels import Label
 
 
@@ -56,7 +56,7 @@ class Crm114:
 PEERS: dict[str, type[Bogofilter | Crm114]] = {"bogofilter": Bogofilter, "CRM114": Crm114}
 
 
-def peer_scores(name: str, lessons: Sequence[Letter], mail: Sequence[bytes]) -> list[float]:
+def peer_scores(name: str, lessons: Sequence[LabelledMail], mail: Sequence[bytes]) -> list[float]:
     key = blake2b(digest_size=12)
     for piece in [*(lesson.label.encode() + lesson.raw for lesson in lessons), b"then score", *mail]:
         key.update(piece)

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.trials.corpora import Figure, examples, letters, taught, tested
+from benchmarks.trials.corpora import Figure, examples, labelled_mail, taught, tested
 from spamd.config import Settings
 from spamd.config.imap import Feedback, Policy
 from spamd.config.model import Kind
-from spamd.lab import simulation
-from spamd.lab.measures import summarise
-from spamd.lab.ours import Ours
-from spamd.lab.protocol import Scored
+from spamd.evaluation import simulation
+from spamd.evaluation.measures import summarise
+from spamd.evaluation.ours import Ours
+from spamd.evaluation.protocol import Scored
 from spamd.labels import Label
-from spamd.model.scorer import MIN_LESSONS
+from spamd.model.readiness import MIN_LESSONS
 
 #: The most ham lost and spam missed, by policy and noise.
 FEEDBACK_TARGETS = {
@@ -40,7 +40,7 @@ def online(corpora: Path) -> Iterator[Figure]:
 
 def _online(corpora: Path, name: str, kind: Kind) -> list[Scored]:
     model = Ours(Settings(), kind)
-    return list(simulation.online(model, examples(model, letters(corpora, name))))
+    return list(simulation.online(model, examples(model, labelled_mail(corpora, name))))
 
 
 def _trained(run: list[Scored]) -> list[Scored]:
@@ -53,7 +53,7 @@ def _trained(run: list[Scored]) -> list[Scored]:
 
 
 def feedback(corpora: Path, seeds: int = 5, least_noise: float = 0) -> Iterator[Figure]:
-    mail = list(examples(Ours(Settings()), letters(corpora, "spamassassin")))
+    mail = list(examples(Ours(Settings()), labelled_mail(corpora, "spamassassin")))
     for (policy, noise), (most_lost, most_missed) in FEEDBACK_TARGETS.items():
         if noise < least_noise:
             continue
@@ -69,8 +69,8 @@ def feedback(corpora: Path, seeds: int = 5, least_noise: float = 0) -> Iterator[
 
 def strangers(corpora: Path) -> Iterator[Figure]:
     """Today's mail from senders that the lessons never showed."""
-    lessons = letters(corpora, "spamassassin") + letters(corpora, "modern-early")
-    ham, spam = letters(corpora, "modern-ham"), letters(corpora, "modern-spam")
+    lessons = labelled_mail(corpora, "spamassassin") + labelled_mail(corpora, "modern-early")
+    ham, spam = labelled_mail(corpora, "modern-ham"), labelled_mail(corpora, "modern-spam")
     before = tested(taught(lessons), ham + spam)
     yield Figure("modern-ham lost, none of it learned", before.ham_lost)
     yield Figure("modern-spam missed, none of it learned", before.spam_missed)

@@ -10,8 +10,8 @@ from spamd.cli.progress import progress
 from spamd.cli.shares import Share
 from spamd.cli.site import site_lessons
 from spamd.config import Settings
-from spamd.lab import calibration
-from spamd.lab.calibration import Calibration, Estimate
+from spamd.evaluation import calibration
+from spamd.evaluation.calibration import Calibration, Estimate
 
 
 @click.command(epilog="Example: spamd calibrate --ham-lost 0.1%")

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -13,9 +12,11 @@ from spamd.cli.progress import progress
 from spamd.cli.site import site_scorer
 from spamd.cli.terminal import printable
 from spamd.config import Settings
-from spamd.gateways.screening import Envelope, Verdict, judge
-from spamd.lab.protocol import Scored
-from spamd.labels import Category
+from spamd.evaluation.protocol import Scored
+from spamd.filter.decision import Decision
+from spamd.filter.envelope import Envelope
+from spamd.filter.screening import screen
+from spamd.labels import Verdict
 from spamd.mail.mailboxes import Skipped, indexed_bytes, read, read_index
 
 T = TypeVar("T")
@@ -52,28 +53,29 @@ def check(settings: Settings, paths: tuple[str, ...], index: Path | None) -> Non
 
 
 def _check_index(index: Path, settings: Settings) -> None:
-    entries, verdict_of = read_index(index), _judge(settings)
+    entries, decide = read_index(index), _decider(settings)
     for label, name, file in _watched(entries):
-        verdict = verdict_of(indexed_bytes(file))
-        line = Scored(name, label, verdict.score, verdict.category is Category.SPAM).line()
+        decision = decide(indexed_bytes(file))
+        line = Scored(name, label, decision.score, decision.verdict is Verdict.SPAM).line()
         click.echo(line.encode(errors="surrogateescape"))
 
 
 def _check_paths(paths: Sequence[str], settings: Settings) -> bool:
-    mailboxes, verdict_of = [read(path) for path in paths], _judge(settings)
+    mailboxes, decide = [read(path) for path in paths], _decider(settings)
     named, all_scored = set(map(Path, paths)), True
     for found in _watched(chain.from_iterable(mailboxes)):
         if isinstance(found, Skipped):
             click.echo(printable(f"Skipped {found.name}: {found.reason}"), err=True)
             all_scored &= Path(found.name) not in named
         else:
-            verdict = verdict_of(found.raw)
-            click.echo(f"{verdict.category:<9} {verdict.score:.3f}  {printable(found.name)}")
+            decision = decide(found.raw)
+            click.echo(f"{decision.verdict:<9} {decision.score:.3f}  {printable(found.name)}")
     return all_scored
 
 
-def _judge(settings: Settings) -> Callable[[bytes], Verdict]:
-    return partial(judge, envelope=Envelope(), scorer=site_scorer(settings), settings=settings)
+def _decider(settings: Settings) -> Callable[[bytes], Decision]:
+    scorer = site_scorer(settings)
+    return lambda raw: screen(raw, Envelope(), scorer, settings).decision
 
 
 def _watched(items: Iterable[T]) -> Iterable[T]:

@@ -59,7 +59,7 @@ def demo() -> None:
     _step("\nStopped the filter, and removed its files.")
 
 
-class _Site:
+class _Demo:
     def __init__(self, folder: Path, daemon: subprocess.Popen[bytes], database: Database) -> None:
         self._folder, self._daemon, self._ledger = folder, daemon, Ledger(database)
 
@@ -96,7 +96,7 @@ class _Site:
 
 
 @contextmanager
-def _running(folder: Path) -> Iterator[_Site]:
+def _running(folder: Path) -> Iterator[_Demo]:
     command = [sys.executable, "-P", "-m", "spamd", "--config", os.devnull, "--data", str(folder), "serve"]
     command += ["--milter", f"unix:{folder}/milter", "--metrics", f"unix:{folder}/metrics", "--workers", "1"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SPAMD_")}
@@ -106,7 +106,7 @@ def _running(folder: Path) -> Iterator[_Site]:
         subprocess.Popen(command, env=environment, stdout=log, stderr=log) as daemon,
     ):
         try:
-            yield _Site(folder, daemon, database)
+            yield _Demo(folder, daemon, database)
         finally:
             daemon.terminate()
 

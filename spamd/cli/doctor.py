@@ -8,8 +8,8 @@ import click
 from spamd.cli import ORIGIN
 from spamd.cli.terminal import printable
 from spamd.config.loading import Origin
-from spamd.daemon.checkup import examine
-from spamd.daemon.checkup_findings import Level
+from spamd.doctor.checks import examine
+from spamd.doctor.findings import Level
 
 EXAMPLES = """\b
 Examples:

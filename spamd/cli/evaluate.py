@@ -16,10 +16,10 @@ from spamd.cli.shares import Share
 from spamd.config import Settings
 from spamd.config.imap import Policy
 from spamd.errors import SpamdError
-from spamd.lab import simulation
-from spamd.lab.classifiers import NAMES, create
-from spamd.lab.measures import percent, summarise
-from spamd.lab.protocol import Classifier, Example, Scored
+from spamd.evaluation import simulation
+from spamd.evaluation.measures import percent, summarise
+from spamd.evaluation.protocol import Classifier, Example, Scored
+from spamd.lab.classifiers.registry import NAMES, create
 from spamd.labels import Label
 from spamd.mail.mailboxes import read_index
 
@@ -54,7 +54,17 @@ scores_option = click.option(
 )
 
 
+class _Evaluations(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        papers = list(COMMANDS)
+        everyday = [command for command in self.commands.values() if command not in papers]
+        for heading, commands in (("Commands", everyday), ("The papers' experiments", papers)):
+            with formatter.section(heading):
+                formatter.write_dl([(str(one.name), one.get_short_help_str(160)) for one in commands])
+
+
 @click.group(
+    cls=_Evaluations,
     commands=COMMANDS,
     epilog="""\b
 An INDEX has lines `spam PATH` or `ham PATH`, oldest first, with paths from its own folder.

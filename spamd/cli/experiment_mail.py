@@ -16,8 +16,8 @@ from spamd.config import Settings
 from spamd.labels import Label
 
 if TYPE_CHECKING:
-    from spamd.lab.corpus import Item
-    from spamd.lab.trials import Lab
+    from spamd.lab.experiments.corpus import Item
+    from spamd.lab.experiments.trials import Lab
 
 #: Bounds the memory (about 60 KB a message, and the message itself) and the time.
 LIMIT = 10_000
@@ -60,8 +60,8 @@ class Sources:
 
     def open(self, settings: Settings) -> tuple["Lab", str]:
         """The lab with this mail in it, and a sentence that describes the mail."""
-        from spamd.lab.corpus import collect
-        from spamd.lab.trials import Lab
+        from spamd.lab.experiments.corpus import collect
+        from spamd.lab.experiments.trials import Lab
 
         if not (self.indexes or self.spam or self.ham or self.mailboxes or self.ledger):
             raise click.UsageError("say which mail: an INDEX, --spam PATH... --ham PATH..., or --ledger")
@@ -84,7 +84,7 @@ class Sources:
         return Lab(items, settings, progress), printable(about)
 
     def _items(self, settings: Settings, skipped: Counter[str]) -> Iterator["Item"]:
-        from spamd.lab import corpus
+        from spamd.lab.experiments import corpus
 
         def read(path: str, label: Label) -> Iterator["Item"]:
             return corpus.from_mailbox(path, label, lambda found: skipped.update([found.reason]))
@@ -110,7 +110,7 @@ def takes_mail(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gather(**options: Any) -> None:
-        from spamd.lab.classifiers import lab_extra
+        from spamd.lab.classifiers.registry import lab_extra
 
         sources = Sources(**{name: options.pop(name) for name in Sources.__annotations__})
         with lab_extra():

@@ -14,11 +14,11 @@ from spamd.cli.paths import ManyPaths
 from spamd.cli.terminal import printable
 from spamd.config import Settings
 from spamd.errors import SpamdError
-from spamd.lab.classifiers import NAMES, create
+from spamd.lab.classifiers.registry import NAMES, create
 
 if TYPE_CHECKING:
-    from spamd.lab.experiments import Result
-    from spamd.lab.tables import Table
+    from spamd.lab.experiments.plan import Result
+    from spamd.lab.experiments.tables import Table
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -79,8 +79,8 @@ def _experiment(name: str, summary: str, options: list[Decorator]) -> click.Comm
         plots: Path | None,
         **plan: Any,
     ) -> None:
-        from spamd.lab.catalogue import EXPERIMENTS
-        from spamd.lab.experiments import Plan
+        from spamd.lab.experiments.catalogue import EXPERIMENTS
+        from spamd.lab.experiments.plan import Plan
 
         lab, about = sources.open(settings)
         _check_outputs([csv], [plots])
@@ -124,11 +124,11 @@ def report(
     plots: Path | None,
 ) -> None:
     """Run all the experiments, and write a page of advice."""
-    from spamd.lab.advice import advise
-    from spamd.lab.catalogue import EXPERIMENTS
-    from spamd.lab.corpus import UnsuitableError
-    from spamd.lab.experiments import Plan
-    from spamd.lab.report import page
+    from spamd.lab.experiments.catalogue import EXPERIMENTS
+    from spamd.lab.experiments.corpus import UnsuitableError
+    from spamd.lab.experiments.plan import Plan
+    from spamd.lab.report.advice import advise
+    from spamd.lab.report.page import page
 
     lab, about = sources.open(settings)
     _check_outputs([output], [csv, plots])
@@ -164,7 +164,7 @@ def arff(settings: Settings, sources: Sources, output: Path) -> None:
 
     The features are selected on all the mail, so a test on this file flatters a learner a little.
     """
-    from spamd.lab import spambase_features
+    from spamd.lab.classifiers import spambase_features
 
     lab, about = sources.open(settings)
     _check_outputs([output])
@@ -181,8 +181,8 @@ def local_cf(settings: Settings, sources: Sources, output: Path) -> None:
     The scores go with the Bayes model that was trained with them. It is written beside them, with
     `.bayes` added to the name.
     """
-    from spamd.lab.regimes import Regime
-    from spamd.lab.sa_train import SaTrain
+    from spamd.lab.classifiers.regimes import Regime
+    from spamd.lab.classifiers.sa_train import SaTrain
 
     lab, about = sources.open(settings)
     _check_outputs([output, bayes := output.with_name(f"{output.name}.bayes")])
@@ -230,8 +230,8 @@ def _show(method: str, *tables: "Table | None") -> None:
 
 
 def _save(name: str, result: "Result", csv: Path | None, folder: Path | None) -> None:
-    from spamd.lab.catalogue import EXPERIMENTS
-    from spamd.lab.plots import render
+    from spamd.lab.experiments.catalogue import EXPERIMENTS
+    from spamd.lab.report.plots import render
 
     if csv:
         result.table.write_csv(csv)

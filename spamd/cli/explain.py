@@ -7,40 +7,15 @@ from itertools import islice
 import click
 import msgspec
 
+from spamd.admin.explain import Clue, Explanation, explain_message
 from spamd.cli.site import site_scorer
 from spamd.cli.terminal import printable
 from spamd.config import Settings
 from spamd.errors import SpamdError
-from spamd.gateways.screening import Envelope, judge
-from spamd.labels import Category, Label
-from spamd.mail.features import features
+from spamd.labels import Label
 from spamd.mail.mailboxes import Message, read
-from spamd.mail.parse import parse
-from spamd.model.evidence import evidence
-from spamd.model.scorer import Scorer
 
 BAR_WIDTH = 10
-
-
-class Clue(msgspec.Struct, frozen=True):
-    kind: str
-    text: str
-    weight: float
-
-
-class Explanation(msgspec.Struct, frozen=True):
-    sender: str
-    subject: str
-    verdict: Category
-    score: float
-    required: float
-    model: str
-    chi2: float
-    logistic: float
-    lessons: dict[Label, int]
-    #: Set when something other than the model decided.
-    note: str | None
-    evidence: list[Clue]
 
 
 @click.command(
@@ -61,7 +36,7 @@ def explain(settings: Settings, message: str, limit: int, as_json: bool) -> None
 
     MESSAGE is a file that holds one message, or - for standard input.
     """
-    found = _explain(_only_message(message), site_scorer(settings), settings, limit)
+    found = explain_message(_only_message(message), site_scorer(settings), settings, limit)
     click.echo(json.dumps(msgspec.to_builtins(found), indent=2) if as_json else "\n".join(_lines(found)))
 
 
@@ -74,31 +49,6 @@ def _only_message(path: str) -> bytes:
         case []:
             raise SpamdError(f"{path} holds no message")
     raise SpamdError(f"{path} holds more than one message: save one by itself, or use `spamd check`")
-
-
-def _explain(raw: bytes, scorer: Scorer, settings: Settings, limit: int) -> Explanation:
-    verdict, kind = judge(raw, Envelope(), scorer, settings), settings.model.kind
-    mail = parse(raw, settings.site.authserv_ids)
-    score, note = scorer.score(features(mail), kind), None
-    if mail.gtube:
-        note = "It holds the GTUBE test string, which is always spam."
-    elif verdict.category is Category.ALLOWED:
-        note = "Its sender is in `exempt.senders`, so the daemon does not score it."
-    elif not score.rejectable:
-        note = "It is nearly the same as a message that was corrected. That alone never causes a reject."
-    return Explanation(
-        sender=mail.sender,
-        subject=mail.subject,
-        verdict=verdict.category,
-        score=verdict.score,
-        required=verdict.required,
-        model=kind,
-        chi2=score.chi2,
-        logistic=score.logistic,
-        lessons=scorer.lessons,
-        note=note,
-        evidence=[Clue(one.kind, one.text, one.weight) for one in evidence(scorer, mail, kind, limit)],
-    )
 
 
 def _lines(found: Explanation) -> Iterator[str]:

@@ -1,29 +1,25 @@
 """`spamd lessons`: see what was taught, and take it back."""
 
-import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
-from itertools import islice, starmap
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 import click
 
-from spamd.cli.listing import Record, record, show
+from spamd.admin.lessons import digests_named, records, wipe_forgotten
+from spamd.admin.times import parse_time
+from spamd.cli.listing import show
 from spamd.cli.progress import progress
 from spamd.cli.suspects import suspects
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label, Source
-from spamd.learning import trainer
-from spamd.mail import mailboxes
-from spamd.mail.identity import digest
 from spamd.store import selection
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
 from spamd.store.selection import Selection
-from spamd.store.votes import Ballot
+from spamd.store.votes import StoredVote
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -40,27 +36,14 @@ Examples:
   spamd lessons forget --user alice
   spamd lessons forget --since 2026-11-02 --until "2026-11-02 12:00" --yes
 """
-UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 PREVIEWED = 20
-
-
-def _time(text: str) -> datetime:
-    text = text.strip()
-    try:
-        if ago := re.fullmatch(r"(\d+) *([mhdw])", text.lower()):
-            return datetime.now(UTC) - timedelta(**{UNITS[ago[2]]: int(ago[1])})
-        return datetime.fromisoformat(text.upper()).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise ValueError(
-            f"{text!r} is not a time: write 2026-11-02, '2026-11-02 14:30', 90m, 12h or 7d"
-        ) from None
 
 
 def _filters(command: F) -> F:
     for option in (
-        click.option("--until", type=_time, metavar="TIME", help="Taught before this."),
+        click.option("--until", type=parse_time, metavar="TIME", help="Taught before this."),
         click.option(
-            "--since", type=_time, metavar="TIME", help="A local date or time, or an age such as 7d."
+            "--since", type=parse_time, metavar="TIME", help="A local date or time, or an age such as 7d."
         ),
         click.option("--source", type=click.Choice(Source, case_sensitive=False), help="How it was taught."),
         click.option(
@@ -84,7 +67,7 @@ def lessons(context: click.Context, /, as_json: bool, **filters: Any) -> None:
         return
     with Database.open(context.obj, create=False) as database:
         ledger = Ledger(database)
-        show(_records(ledger, selection.chosen(ledger, Selection(**filters))), as_json)
+        show(records(ledger, selection.chosen(ledger, Selection(**filters))), as_json)
 
 
 @lessons.command(epilog=FORGET_EXAMPLES)
@@ -103,38 +86,26 @@ def forget(settings: Settings, /, messages: Sequence[str], yes: bool, dry_run: b
         raise click.UsageError("say what to forget: an ID, a PATH, --user, --since or --until")
     with Database.open(settings, create=False) as database:
         ledger = Ledger(database)
-        digests = frozenset(found for name in messages for found in _digests(ledger, name))
-        ballots = selection.chosen(ledger, Selection(digests if messages else None, **filters))
-        if not ballots:
+        digests = frozenset(found for name in messages for found in digests_named(ledger, name))
+        votes = selection.chosen(ledger, Selection(digests if messages else None, **filters))
+        if not votes:
             raise SpamdError(f"no lesson in {database.name} matches: `spamd lessons` lists them")
-        _preview(ledger, ballots)
+        _preview(ledger, votes)
         if dry_run or not (yes or _confirmed()):
             click.echo("Nothing was changed." + " Give --yes to go ahead." * (not dry_run))
             sys.exit(0 if dry_run else 1)
-        done = selection.forget(ledger, ballots)
+        done = selection.forget(ledger, votes)
         click.echo(f"Forgot {done.erased} lessons; {done.kept} stay on other votes.")
-        try:
-            trainer.refresh(ledger, progress)  # The saved model holds hashed fragments of them too.
-        finally:
-            database.erase_deleted()
+        wipe_forgotten(ledger, progress)
         click.echo("The model is now what the remaining lessons teach.")
 
 
 lessons.add_command(suspects)
 
 
-def _digests(ledger: Ledger, name: str) -> list[bytes]:
-    if re.fullmatch(r"(?:[0-9a-fA-F]{2}){4,16}", name.strip()) and not Path(name).exists():
-        found = selection.digests_starting(ledger, bytes.fromhex(name))
-        if len(found) != 1:
-            raise SpamdError(f"{len(found) or 'no'} lessons have the id {name}: `spamd lessons` lists them")
-        return found
-    return [digest(one.raw) for one in mailboxes.read(name) if isinstance(one, mailboxes.Message)]
-
-
-def _preview(ledger: Ledger, ballots: Sequence[Ballot]) -> None:
-    show(islice(_records(ledger, ballots), PREVIEWED))
-    erased, kept = selection.forget(ledger, ballots, preview=True)
+def _preview(ledger: Ledger, votes: Sequence[StoredVote]) -> None:
+    show(islice(records(ledger, votes), PREVIEWED))
+    erased, kept = selection.forget(ledger, votes, preview=True)
     if erased + kept > PREVIEWED:
         click.echo(f"and {erased + kept - PREVIEWED} more")
     click.echo(f"This erases {erased} lessons from {ledger.database.name}; {kept} stay on other votes.")
@@ -146,7 +117,3 @@ def _confirmed() -> bool:
     except click.Abort:
         click.echo()
         return False
-
-
-def _records(ledger: Ledger, ballots: Sequence[Ballot]) -> Iterator[Record]:
-    return starmap(record, selection.lessons_of(ledger, ballots))

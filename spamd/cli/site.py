@@ -3,8 +3,8 @@
 import click
 
 from spamd.config import Settings
-from spamd.learning.readiness import shortfall
 from spamd.learning.trainer import current
+from spamd.model.readiness import shortfall
 from spamd.model.scorer import Scorer
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Lesson
@@ -13,7 +13,7 @@ from spamd.store.ledger import Ledger, Lesson
 def site_scorer(settings: Settings) -> Scorer:
     with Database.open(settings, create=False) as database:
         scorer = current(database).scorer
-    if missing := shortfall(scorer.lessons):
+    if missing := shortfall(scorer.received):
         click.echo(f"Untrained: {database.name} needs {missing}. Teach it with `spamd learn`.", err=True)
     return scorer
 

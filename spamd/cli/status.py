@@ -3,22 +3,18 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import asdict
+from datetime import UTC, datetime
 
 import click
 import msgspec
 
+from spamd.admin.status import Status, gather
 from spamd.cli.terminal import printable
 from spamd.config import Settings
-from spamd.config.imap import Policy
-from spamd.labels import Category, Label, Source
-from spamd.learning.readiness import shortfall
-from spamd.learning.trainer import daemon_is_running
-from spamd.store import tallies
+from spamd.labels import Label, Verdict
 from spamd.store.database import Database
-from spamd.store.ledger import Ledger
-from spamd.store.watching import AccountState, State, account_states
+from spamd.store.watching import AccountState, State
 
 EXAMPLES = """\b
 Examples:
@@ -29,28 +25,6 @@ Examples:
 ACCOUNTS_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Week:
-    verdicts: dict[Category, int]
-    corrections: dict[Label, int]
-
-
-@dataclass(frozen=True)
-class Status:
-    """What --json prints."""
-
-    ready: bool
-    running: bool
-    database: str
-    policy: Policy
-    lessons: dict[Label, int]
-    sources: dict[Source, dict[Label, int]]
-    last_lesson: datetime | None
-    last_week: Week
-    accounts: list[AccountState]
-    missing: list[str]
-
-
 @click.command(epilog=EXAMPLES)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--all", "everyone", is_flag=True, help=f"Show every account, not just {ACCOUNTS_SHOWN}.")
@@ -58,49 +32,12 @@ class Status:
 def status(settings: Settings, as_json: bool, everyone: bool) -> None:
     """Show whether it is ready, what it has learned and done, and what is still missing."""
     with Database.open(settings, create=False) as database, database.read():
-        now = _gather(database)
+        now = gather(database)
     if as_json:
         accounts = {"accounts": [account._asdict() for account in now.accounts]}
         click.echo(json.dumps(msgspec.to_builtins(asdict(now) | accounts), indent=2))
     else:
         click.echo("\n".join(map(printable, _page(now, None if everyone else ACCOUNTS_SHOWN))))
-
-
-def _gather(database: Database) -> Status:
-    ledger, settings = Ledger(database), database.settings
-    week_began = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(6)
-    counts, census = ledger.counts(), ledger.census()
-    now = Status(
-        ready=not shortfall(counts),
-        running=daemon_is_running(settings),
-        database=database.name,
-        policy=settings.feedback.policy,
-        lessons=counts,
-        sources={source: {label: census[label, source] for label in Label} for source in Source},
-        last_lesson=ledger.newest(ledger.head().position),
-        last_week=Week(tallies.since(database, week_began.date()), ledger.corrections(week_began)),
-        accounts=account_states(database),
-        missing=[],
-    )
-    now.missing.extend(_missing(now, database))
-    return now
-
-
-def _missing(now: Status, database: Database) -> Iterator[str]:
-    if database.stand_in:
-        yield "The database does not exist yet. If it should, check --data and --config."
-    if not now.ready:
-        yield f"It needs {shortfall(now.lessons)}: run `spamd learn`, or let it sample more IMAP accounts."
-    if not now.running:
-        yield "No filter is running on this data: start the service, or `spamd serve`."
-    if not (now.accounts or database.settings.imap.accounts) and now.policy is not Policy.NONE:
-        yield "No mailbox is watched, so users' moves teach nothing: add [[imap.accounts]] to the config."
-    if failing := sum(account.state is State.FAILING for account in now.accounts):
-        yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` gives the fix."
-    if held := sum(account.held_back for account in now.accounts):
-        yield f"{held} moves were over `feedback.daily_limit`. If right, teach them with `spamd learn`."
-    if unscored := now.last_week.verdicts[Category.UNSCORED]:
-        yield f"{unscored} messages passed unscored this week: the log's `failure` events say why."
 
 
 def _page(now: Status, accounts_shown: int | None) -> Iterator[str]:
@@ -150,7 +87,7 @@ def _line(title: str, text: str) -> str:
     return f"{title:12}{text}"
 
 
-def _listed(counts: Mapping[Category, int] | Mapping[State, int] | Mapping[str, int]) -> str:
+def _listed(counts: Mapping[Verdict, int] | Mapping[State, int] | Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 

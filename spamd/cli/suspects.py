@@ -2,11 +2,12 @@
 
 import click
 
-from spamd.cli.listing import record, show
+from spamd.admin.lessons import record
+from spamd.cli.listing import show
 from spamd.cli.progress import progress
 from spamd.cli.site import site_lessons
 from spamd.config import Settings
-from spamd.lab.suspects import find
+from spamd.evaluation.suspects import find
 
 
 @click.command(epilog="Example: spamd lessons suspects --json")

@@ -15,29 +15,29 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.daemon.vitals import Vitals
+from spamd.daemon.health import HealthCollector
 
 _TALLY_SECONDS = 2
 _CLIENT_PATIENCE_SECONDS = 10
 
 
 def serve(listener: socket.socket | None, settings: Callable[[], Settings], stop: threading.Event) -> None:
-    vitals = Vitals(settings)
+    health = HealthCollector(settings)
     if listener:
-        server = ThreadingHTTPServer(("", 0), partial(_Pages, vitals), bind_and_activate=False)
+        server = ThreadingHTTPServer(("", 0), partial(_Pages, health), bind_and_activate=False)
         server.socket.close()
         server.socket = listener
         threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
     while not stop.wait(_TALLY_SECONDS):
-        vitals.tally()
-    vitals.tally()
+        health.tally()
+    health.tally()
 
 
 class _Pages(BaseHTTPRequestHandler):
     timeout = _CLIENT_PATIENCE_SECONDS
 
-    def __init__(self, vitals: Vitals, *connection: Any) -> None:
-        self._vitals = vitals
+    def __init__(self, health: HealthCollector, *connection: Any) -> None:
+        self._health = health
         try:
             super().__init__(*connection)
         except ConnectionError:
@@ -48,9 +48,9 @@ class _Pages(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         match self.path.partition("?")[0]:
             case "/metrics":
-                self._reply(HTTPStatus.OK, generate_latest(self._vitals), CONTENT_TYPE_PLAIN_0_0_4)
+                self._reply(HTTPStatus.OK, generate_latest(self._health), CONTENT_TYPE_PLAIN_0_0_4)
             case "/health":
-                fault = self._vitals.fault()
+                fault = self._health.fault()
                 status = HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
                 self._reply(status, f"{fault or 'ok'}\n".encode(errors="replace"))
             case _:

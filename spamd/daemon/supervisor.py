@@ -23,21 +23,22 @@ from spamd.config import Settings
 from spamd.config.loading import Origin
 from spamd.config.section import Address
 from spamd.daemon import monitor
-from spamd.daemon.board import LiveModel, LiveSettings
 from spamd.daemon.children import Child, keep_to_one_core
 from spamd.daemon.notify import notify
+from spamd.daemon.shared_memory import LiveModel, LiveSettings
 from spamd.daemon.workers import Dispatcher, work
-from spamd.gateways.screening import GRACE
+from spamd.filter.decision import GRACE
+from spamd.filter.envelope import Envelope
+from spamd.filter.screening import decide, reading_of
 from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
-from spamd.labels import Category
+from spamd.labels import Verdict
 from spamd.learning.trainer import follow
-from spamd.mail.features import features
 from spamd.mail.parse import Mail
-from spamd.model.verdict import categorise
 from spamd.store.database import Database
 from spamd.store.errors import RefusedError, StoreError
 
+_GATEWAYS = {"milter": "milter", "smtp": "smtp.server", "spamc": "spamc.server"}
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 #: Seconds that mail waits at the start for the model to load. After that it passes `unscored` until it has.
 _WAIT_FOR_MODEL = 3
@@ -83,14 +84,13 @@ def _refuse_a_foreign_database(settings: Settings) -> None:
 def _watch(settings: LiveSettings, model: LiveModel, stop: threading.Event) -> None:
     """The watcher asks the model about kept mail, so that it samples no spam that nobody moved."""
 
-    def judge(mail: Mail) -> Category:
-        now = settings()
-        score = model.read(lambda scorer: scorer and scorer.score(features(mail), now.model.kind))
-        return categorise(score, now.thresholds) if score else Category.UNSCORED
+    def current_verdict(mail: Mail) -> Verdict:
+        reading, now = reading_of(mail), settings()
+        return model.read(lambda scorer: decide(reading, Envelope(), scorer, now)).decision.verdict
 
     while not model.is_published and not stop.wait(0.1):
         pass
-    watch(settings, stop, judge)
+    watch(settings, stop, current_verdict)
 
 
 class _Supervisor:
@@ -168,7 +168,7 @@ class _Supervisor:
         log.info("reloaded", needs_restart=changed)
 
     def _gateway(self, name: str) -> Child:
-        serve = import_module(f"spamd.gateways.{name}").serve
+        serve = import_module(f"spamd.gateways.{_GATEWAYS[name]}").serve
         queue, listener, live = self._queue.getsockname(), self._listeners[name], self._settings
 
         def run(stop: threading.Event) -> None:

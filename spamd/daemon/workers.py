@@ -16,28 +16,30 @@ import structlog
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.daemon.board import LiveModel
+from spamd.daemon.shared_memory import LiveModel
 from spamd.errors import SpamdError
-from spamd.gateways.screening import Action, Envelope, Verdict, judge, without_score
-from spamd.labels import Category
-from spamd.mail.abridge import abridge
+from spamd.filter.decision import Action, Decision, unscored
+from spamd.filter.envelope import Envelope
+from spamd.filter.screening import decide, read
+from spamd.labels import Verdict
 
 _SIZE = struct.Struct("I")
 _LARGEST_REPLY = 64 * 1024
-_SCORED = (Category.SPAM, Category.UNSURE, Category.HAM)
+_SCORED = (Verdict.SPAM, Verdict.UNSURE, Verdict.HAM)
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_request = msgspec.msgpack.Decoder(tuple[Envelope, bytes]).decode
-_decode_reply = msgspec.msgpack.Decoder(Verdict | str).decode  # Text is what went wrong.
+_decode_reply = msgspec.msgpack.Decoder(Decision | str).decode  # Text is what went wrong.
 
 
 def work(queue: socket.socket, model: LiveModel, settings: Callable[[], Settings]) -> None:
     """Score messages until killed. A message that is cut short by that is sent to another worker."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
-    def answer(envelope: Envelope, raw: bytes) -> Verdict | str:
+    def answer(envelope: Envelope, raw: bytes) -> Decision | str:
         try:
-            return model.read(lambda scorer: judge(raw, envelope, scorer, now))
+            reading = read(raw, now)
+            return model.read(lambda scorer: decide(reading, envelope, scorer, now)).decision
         except SpamdError as error:
             return str(error)
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
@@ -61,21 +63,21 @@ class Dispatcher:
     """The gateways' `Screen`."""
 
     def __init__(self, gateway: str, queue: str, settings: Callable[[], Settings]) -> None:
-        self._counters = {category: metrics.VERDICTS.labels(gateway, category) for category in Category}
+        self._counters = {verdict: metrics.VERDICTS.labels(gateway, verdict) for verdict in Verdict}
         self._gateway, self._queue, self._settings = gateway, queue, settings
         self._log = structlog.get_logger().bind()
 
-    def __call__(self, raw: bytes, envelope: Envelope) -> Verdict:
+    def __call__(self, raw: bytes, envelope: Envelope) -> Decision:
         started, settings = time.monotonic(), self._settings()
         try:
-            verdict = self._ask(_encode((envelope, abridge(raw))), started + settings.daemon.deadline)
+            decision = self._ask(_encode((envelope, raw)), started + settings.daemon.deadline)
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
             metrics.failed("scoring", error, queue_id=envelope.queue_id)
-            verdict = without_score(Category.UNSCORED, settings)
-        self._record(verdict, envelope, time.monotonic() - started)
-        return verdict
+            decision = unscored(settings)
+        self._record(decision, envelope, time.monotonic() - started)
+        return decision
 
-    def _ask(self, request: bytes, deadline: float) -> Verdict:
+    def _ask(self, request: bytes, deadline: float) -> Decision:
         for _ in range(2):  # A message that kills two workers would kill a third.
             worker = socket.SocketType(socket.AF_UNIX)
             try:
@@ -91,25 +93,25 @@ class Dispatcher:
             finally:
                 worker.close()
             if reply:
-                answer: Verdict | str = _decode_reply(reply)
+                answer: Decision | str = _decode_reply(reply)
                 if isinstance(answer, str):
                     raise SpamdError(answer)
                 return answer
         raise SpamdError("two workers died while scoring this message")
 
-    def _record(self, verdict: Verdict, envelope: Envelope, seconds: float) -> None:
-        self._counters[verdict.category].inc()
+    def _record(self, decision: Decision, envelope: Envelope, seconds: float) -> None:
+        self._counters[decision.verdict].inc()
         metrics.LATENCY.observe(seconds)
-        if verdict.category in _SCORED:
-            metrics.SCORES.observe(verdict.score)
-        if verdict.action is Action.REJECT:
+        if decision.verdict in _SCORED:
+            metrics.SCORES.observe(decision.score)
+        if decision.action is Action.REJECT:
             metrics.REJECTS.inc()
         self._log.info(
             "verdict",
             gateway=self._gateway,
             queue_id=envelope.queue_id,
-            verdict=verdict.category,
-            score=round(verdict.score, 4),
-            action=verdict.action,
+            verdict=decision.verdict,
+            score=round(decision.score, 4),
+            action=decision.action,
             ms=round(seconds * 1000, 2),
         )

@@ -19,7 +19,8 @@ import milter
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.gateways.screening import GRACE, REJECTION, Action, Envelope, Screen, Verdict
+from spamd.filter.decision import GRACE, REJECTION, Action, Decision, Screen
+from spamd.filter.envelope import Envelope
 from spamd.mail.abridge import HEADER, Abridger, abridge_header
 from spamd.mail.headers import VERDICT_HEADERS
 
@@ -123,8 +124,8 @@ class _Callbacks:
             if connection.outgoing:
                 return _ACCEPT
             envelope = Envelope(tuple(connection.recipients), connection.client, _macro(context, "i"))
-            verdict = self._screen(b"\n".join((connection.head, connection.body.result())), envelope)
-            return _apply(verdict, context, connection.forged)
+            decision = self._screen(b"\n".join((connection.head, connection.body.result())), envelope)
+            return _apply(decision, context, connection.forged)
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
             metrics.failed("milter", "the MTA hung up" if isinstance(error, milter.error) else error)
             return _ACCEPT
@@ -147,15 +148,15 @@ def _macro(context: Context, name: str) -> str | None:
     return value
 
 
-def _apply(verdict: Verdict, context: Context, forged: list[str]) -> int:
-    if verdict.action is Action.REJECT:
+def _apply(decision: Decision, context: Context, forged: list[str]) -> int:
+    if decision.action is Action.REJECT:
         context.setreply(*REJECTION)
         return int(milter.REJECT)
-    if verdict.action is Action.TAG:
+    if decision.action is Action.TAG:
         for name in dict.fromkeys(forged):
             for index in range(forged.count(name), 0, -1):  # From the last, as only Postfix renumbers.
                 context.chgheader(name, index, None)
-        for name, value in reversed(verdict.headers()):
+        for name, value in reversed(decision.headers()):
             context.addheader(name, value, 0)
     return _CONTINUE
 

@@ -1,6 +1,6 @@
 """The MTA's side of the milter protocol, enough to put mail to any milter and read its answer.
 
-`deliver` sends one message. A `Session` sends many, or any part of the steps that `greeting` and
+`deliver` sends one message. A `MilterSession` sends many, or any part of the steps that `greeting` and
 `transaction` list. A milter that is absent, silent or hangs up raises OSError.
 """
 
@@ -47,7 +47,7 @@ ABORT, QUIT = Step(b"A"), Step(b"Q")
 
 
 @dataclass
-class Outcome:
+class MilterReply:
     """A milter's answer. `reply` is accept, continue, discard, reject, tempfail, or its own SMTP reply."""
 
     reply: str = "continue"
@@ -85,7 +85,7 @@ def transaction(
     ]
 
 
-class Session:
+class MilterSession:
     """One connection to a milter, with its options agreed."""
 
     def __init__(self, address: Address, timeout: float = 30) -> None:
@@ -101,9 +101,9 @@ class Session:
             self.close()
             raise
 
-    def run(self, steps: Iterable[Step]) -> Outcome:
+    def run(self, steps: Iterable[Step]) -> MilterReply:
         """Send those of the steps that the milter wants, until they end or it decides."""
-        outcome, unsent = Outcome(), []
+        outcome, unsent = MilterReply(), []
         for step in steps:
             declined, silent = _OPTIONS.get(step.command, (0, 0))
             if self._options & declined or (outcome.reply == "skip" and step.command == b"B"):
@@ -122,8 +122,8 @@ class Session:
             self.socket.sendall(b"".join(unsent))
         return outcome
 
-    def _answer(self) -> Outcome:
-        outcome = Outcome()
+    def _answer(self) -> MilterReply:
+        outcome = MilterReply()
         while True:
             command, data = self._receive()
             if command in _REPLIES or command == b"y":
@@ -157,9 +157,9 @@ class Session:
 
 def deliver(
     address: Address, raw: bytes, client: str = CLIENT, timeout: float = 30, **envelope: Any
-) -> Outcome:
+) -> MilterReply:
     """Put one message to a milter, on a connection of its own. `envelope` is for `transaction`."""
-    with Session(address, timeout) as session:
+    with MilterSession(address, timeout) as session:
         outcome = session.run(greeting(client) + transaction(raw, **envelope))
         with suppress(OSError):  # The answer stands even if the milter has gone since.
             session.run([QUIT])

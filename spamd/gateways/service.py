@@ -11,7 +11,8 @@ import uvloop
 
 from spamd.config import Settings
 from spamd.config.section import Network
-from spamd.gateways.screening import GRACE, Envelope, Screen, Verdict
+from spamd.filter.decision import GRACE, Decision, Screen
+from spamd.filter.envelope import Envelope
 from spamd.gateways.spool import Spool
 from spamd.metrics import failed
 
@@ -49,7 +50,7 @@ class Service:
     def run(self, listener: socket.socket, connection: Callable[[], asyncio.BaseProtocol]) -> None:
         uvloop.run(self._serve(listener, connection))
 
-    async def verdict(self, spool: Spool, envelope: Envelope) -> Verdict:
+    async def decide(self, spool: Spool, envelope: Envelope) -> Decision:
         return await asyncio.get_running_loop().run_in_executor(
             None, lambda: self.screen(spool.abridged(), envelope)
         )

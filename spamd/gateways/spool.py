@@ -9,7 +9,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Self
 
 from spamd.errors import SpamdError
-from spamd.gateways.screening import Action, Verdict
+from spamd.filter.decision import Action, Decision
 from spamd.mail.abridge import HEADER, Abridger, abridge_header
 from spamd.mail.headers import split, stamp
 
@@ -59,11 +59,11 @@ class Spool:
         while block := self._lines(BLOCK):
             yield block
 
-    def stamped(self, verdict: Verdict) -> Iterator[bytes]:
+    def stamped(self, decision: Decision) -> Iterator[bytes]:
         """Yield the same blocks, changed as the verdict asks."""
         blocks = self.blocks()
-        if verdict.action is not Action.PASS:
-            yield stamp(next(blocks), verdict.headers())
+        if decision.action is not Action.PASS:
+            yield stamp(next(blocks), decision.headers())
         yield from blocks
 
     def _lines(self, size: int) -> bytes:

@@ -15,11 +15,11 @@ import structlog
 from spamd.config import Settings
 from spamd.imap.accounts import Account
 from spamd.imap.folders import REPORTS, SPAM_SIDE, Role
-from spamd.imap.records import Copy, Mark, Memory, Summary
+from spamd.imap.records import Copy, FolderState, Memory, Summary
 from spamd.imap.scan import Scan, survey
-from spamd.imap.sent import Letter, first_and_last
-from spamd.imap.session import ImapError, Session
-from spamd.imap.teaching import Judge, Teaching, moment
+from spamd.imap.sent import SentMessage, first_and_last
+from spamd.imap.session import ImapError, ImapSession
+from spamd.imap.teaching import CurrentVerdict, Teaching, moment
 from spamd.labels import Label
 from spamd.learning import policy
 from spamd.mail.parse import Mail, parse
@@ -35,19 +35,19 @@ log = structlog.get_logger()
 
 
 @dataclass
-class Site:
+class WatchContext:
     """What the accounts of one daemon share."""
 
     settings: Settings
     database: Database
     #: The name under which this daemon holds its leases.
     holder: str
-    judge: Judge
+    current_verdict: CurrentVerdict
     accounts: int = 1
 
 
 class Mailbox:
-    def __init__(self, site: Site, account: Account) -> None:
+    def __init__(self, site: WatchContext, account: Account) -> None:
         self.site, self.account = site, account
         self._summary, self._revision = Summary(), -1
         self._review_at = 0.0
@@ -57,7 +57,7 @@ class Mailbox:
         if revision != self._revision:
             self._review_at = 0
 
-    def look(self, session: Session) -> bool:
+    def look(self, session: ImapSession) -> bool:
         """Make a pass, and say whether anything had changed."""
         marks = survey(session, self.account, self.site.settings.feedback)
         if (
@@ -74,7 +74,7 @@ class Mailbox:
         memory.prune(now)
         if changes := memory.changes(rows):
             memory.summary.looked = now
-            revision = self._commit(revision, changes | memory.summary.row(), teaching, scan.letters)
+            revision = self._commit(revision, changes | memory.summary.row(), teaching, scan.sent_messages)
         self._summary, self._revision = memory.summary, revision
         self._review_at = time.monotonic() + _REVIEW_SECONDS
         for name in scan.closed & marks.keys():
@@ -82,7 +82,7 @@ class Mailbox:
                 raise ImapError(f"the server will not open the folder {name!r}: see its log")
         return bool(changes)
 
-    def wait(self, session: Session, seconds: float, cancel: Event) -> None:
+    def wait(self, session: ImapSession, seconds: float, cancel: Event) -> None:
         """IDLE shows one folder. It is Junk, which every move that teaches either enters or leaves."""
         marks = self._summary.marks
         reports = [name for name, mark in marks.items() if mark.role in REPORTS]
@@ -95,31 +95,35 @@ class Mailbox:
         else:
             cancel.wait(seconds)
 
-    def _teach(self, session: Session, scan: Scan, memory: Memory, now: int) -> Teaching:
+    def _teach(self, session: ImapSession, scan: Scan, memory: Memory, now: int) -> Teaching:
         site, feedback = self.site, self.site.settings.feedback
         fetch = partial(self._fetch, session, memory.summary.marks)
-        teaching = Teaching(memory, feedback, self.account.key.name, now, fetch, site.judge)
+        teaching = Teaching(memory, feedback, self.account.key.name, now, fetch, site.current_verdict)
         teaching.follow(scan.sightings(), scan.overflow)
-        teaching.note_senders(scan.letters)
+        teaching.note_senders(scan.sent_messages)
         if feedback.samples_at_first and not memory.summary.first_sample_taken:
             lacks_ham = Ledger(site.database).counts()[Label.HAM] < _ENOUGH_HAM
-            teaching.sample_first(policy.first_samples(site.accounts), scan.letters, lacks_ham)
+            teaching.sample_first(policy.first_samples(site.accounts), scan.sent_messages, lacks_ham)
         elif feedback.samples:
-            teaching.sample(policy.daily_samples(site.accounts), scan.letters)
+            teaching.sample(policy.daily_samples(site.accounts), scan.sent_messages)
         return teaching
 
-    def _fetch(self, session: Session, marks: dict[str, Mark], copy: Copy) -> Mail | None:
+    def _fetch(self, session: ImapSession, marks: dict[str, FolderState], copy: Copy) -> Mail | None:
         raw = session.message(copy.folder, marks[copy.folder].status.validity, copy.uid)
         return parse(raw, self.site.settings.site.authserv_ids) if raw else None
 
     def _commit(
-        self, revision: int, changes: dict[bytes, bytes | None], teaching: Teaching, letters: list[Letter]
+        self,
+        revision: int,
+        changes: dict[bytes, bytes | None],
+        teaching: Teaching,
+        sent_messages: list[SentMessage],
     ) -> int:
         database, key, held_back = self.site.database, self.account.key, teaching.held_back
         ledger = Ledger(database)
         with database.write():
             revision = watching.save(database, key, self.site.holder, revision, changes, held_back)
-            for sent, recipients in first_and_last(letters).items():
+            for sent, recipients in first_and_last(sent_messages).items():
                 correspondents.add(database, recipients, moment(sent))
             for digest in teaching.withdrawals:
                 ledger.withdraw(digest, key.name)

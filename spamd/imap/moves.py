@@ -1,6 +1,6 @@
 """From where a delivery stood and where it is now, to what the user did. No I/O.
 
-Copies flagged \\Deleted count as gone. Mail that is seen nowhere keeps its standing, and mail that is seen
+Copies flagged \\Deleted count as gone. Mail that is seen nowhere keeps its placement, and mail that is seen
 on both sides remembers which came first, so a move that is seen half-way ends as if it were seen whole.
 """
 
@@ -9,8 +9,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role
-from spamd.imap.records import Record, Standing
-from spamd.labels import Category, Label
+from spamd.imap.records import Placement, Record
+from spamd.labels import Label, Verdict
 from spamd.learning.policy import Event
 
 
@@ -37,72 +37,72 @@ class Sighting(NamedTuple):
     put_back: bool = False
 
 
-_KEPT, _JUNKED = Standing.KEPT, Standing.JUNKED
+_KEPT, _JUNKED = Placement.KEPT, Placement.JUNKED
 
 # What is not listed changes nothing.
-_TABLE: dict[Standing, dict[Seen, tuple[Standing, Event | None]]] = {
-    Standing.UNSEEN: {
+_TABLE: dict[Placement, dict[Seen, tuple[Placement, Event | None]]] = {
+    Placement.UNSEEN: {
         Seen.IN_JUNK: (_JUNKED, Event.FOUND_IN_JUNK),
         Seen.KEPT: (_KEPT, Event.FOUND_KEPT),
         Seen.NEWLY_KEPT: (_KEPT, Event.FOUND_KEPT),
-        Seen.ON_BOTH_SIDES: (Standing.TWICE, None),
+        Seen.ON_BOTH_SIDES: (Placement.TWICE, None),
     },
-    Standing.KEPT: {
+    Placement.KEPT: {
         Seen.IN_JUNK: (_JUNKED, Event.REPORTED),
-        Seen.ON_BOTH_SIDES: (Standing.COPIED_IN, Event.REPORTED),
+        Seen.ON_BOTH_SIDES: (Placement.COPIED_IN, Event.REPORTED),
     },
-    Standing.JUNKED: {
+    Placement.JUNKED: {
         Seen.KEPT: (_KEPT, Event.RESCUED),
         Seen.NEWLY_KEPT: (_KEPT, Event.RESCUED),
-        Seen.ON_BOTH_SIDES: (Standing.COPIED_OUT, None),
+        Seen.ON_BOTH_SIDES: (Placement.COPIED_OUT, None),
     },
-    Standing.COPIED_IN: {
+    Placement.COPIED_IN: {
         Seen.IN_JUNK: (_JUNKED, None),
         Seen.KEPT: (_KEPT, None),  # Junk was emptied, and the original is where it always was.
         Seen.NEWLY_KEPT: (_KEPT, Event.RESCUED),
         Seen.NOWHERE: (_JUNKED, None),
     },
-    Standing.COPIED_OUT: {
+    Placement.COPIED_OUT: {
         Seen.IN_JUNK: (_JUNKED, None),
         Seen.KEPT: (_KEPT, Event.RESCUED),
         Seen.NEWLY_KEPT: (_KEPT, Event.RESCUED),
     },
-    Standing.TWICE: {
+    Placement.TWICE: {
         Seen.IN_JUNK: (_JUNKED, Event.REPORTED),
         Seen.KEPT: (_KEPT, Event.FOUND_KEPT),
         Seen.NEWLY_KEPT: (_KEPT, Event.FOUND_KEPT),
     },
-    # To clear out a shared report folder is no judgement on the mail.
-    Standing.LODGED: {},
+    # To clear out a shared report folder is no prediction on the mail.
+    Placement.LODGED: {},
 }
 
 
-def step(record: Record, sighting: Sighting) -> tuple[Standing, Event | None]:
-    """Return the delivery's new standing, and what happened to it."""
-    before = record.standing if record.standing is not Standing.UNSEEN else _origin(sighting)
-    standing, event = _TABLE[before].get(_seen(sighting), (before, None))
-    if sighting.put_back and before is standing is _JUNKED:
+def step(record: Record, sighting: Sighting) -> tuple[Placement, Event | None]:
+    """Return the delivery's new placement, and what happened to it."""
+    before = record.placement if record.placement is not Placement.UNSEEN else _origin(sighting)
+    placement, event = _TABLE[before].get(_seen(sighting), (before, None))
+    if sighting.put_back and before is placement is _JUNKED:
         event = Event.REPORTED
-    marked = record.verdict is Category.SPAM
+    marked = record.verdict is Verdict.SPAM
     if Role.SPAM_REPORTS in sighting.fresh:
-        return standing, Event.REPORTED
+        return placement, Event.REPORTED
     if Role.HAM_REPORTS in sighting.fresh or event is Event.RESCUED:
-        return standing, Event.TAKEN_BACK if record.vote is Label.SPAM else Event.RESCUED
+        return placement, Event.TAKEN_BACK if record.vote is Label.SPAM else Event.RESCUED
     if event in (Event.REPORTED, Event.FOUND_IN_JUNK) and marked and record.vote is not Label.HAM:
-        return standing, Event.FILED
+        return placement, Event.FILED
     # Old marked mail may be from before there was a rule to file it.
     if event is Event.FOUND_KEPT and not (marked and sighting.recent):
-        return standing, None
-    return standing, event
+        return placement, None
+    return placement, event
 
 
-def _origin(sighting: Sighting) -> Standing:
+def _origin(sighting: Sighting) -> Placement:
     """A copy that awaits expunging shows where mail that we never saw has come from."""
     if sighting.deleted & HAM_SIDE:
         return _KEPT
     if Role.JUNK in sighting.deleted:
         return _JUNKED
-    return Standing.LODGED if sighting.live == {Role.SPAM_REPORTS} else Standing.UNSEEN
+    return Placement.LODGED if sighting.live == {Role.SPAM_REPORTS} else Placement.UNSEEN
 
 
 def _seen(sighting: Sighting) -> Seen:

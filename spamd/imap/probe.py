@@ -13,7 +13,7 @@ from spamd.imap.session import connect
 
 
 @dataclass(frozen=True)
-class Finding:
+class ProbeResult:
     name: str
     server: str
     #: Why the account cannot be watched, with the fix.
@@ -24,7 +24,7 @@ class Finding:
     folders: dict[Role, list[str]] = field(default_factory=dict)
 
 
-def probe(settings: Settings) -> list[Finding]:
+def probe(settings: Settings) -> list[ProbeResult]:
     accounts = []
     for table in settings.imap.accounts:
         try:
@@ -35,12 +35,12 @@ def probe(settings: Settings) -> list[Finding]:
         return list(pool.map(partial(_examine, settings.imap.timeout), accounts))
 
 
-def _examine(timeout: float, account: Account) -> Finding:
+def _examine(timeout: float, account: Account) -> ProbeResult:
     try:
         with connect(account, timeout) as session:
             listed = session.survey()[0]
     except SpamdError as error:
-        return Finding(*account.key, error=str(error))
+        return ProbeResult(*account.key, error=str(error))
     roles, folders = roles_of(listed, account), defaultdict(list)
     for folder in listed:
         if folder.name in roles:
@@ -56,4 +56,4 @@ def _examine(timeout: float, account: Account) -> Finding:
             warnings.append(
                 "no Trash folder was found: name it in `trash`, or deleted spam counts as rescued"
             )
-    return Finding(*account.key, warnings=warnings, folders=dict(folders))
+    return ProbeResult(*account.key, warnings=warnings, folders=dict(folders))

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct, field
 
 from spamd.imap.folders import Role
-from spamd.imap.replies import Flag, Status
-from spamd.labels import Category, Label
+from spamd.imap.replies import Flag, FolderStatus
+from spamd.labels import Label, Verdict
 
 DAY = 24 * 3600
 #: Records of each kind: mail that corrected our verdict, other mail in Junk, and other kept mail.
@@ -26,7 +26,7 @@ _SUMMARY = b"summary"
 _DELETED = int(Flag.DELETED)
 
 
-class Standing(IntEnum):
+class Placement(IntEnum):
     """Where a delivery last came to rest."""
 
     UNSEEN = 0
@@ -52,10 +52,10 @@ class Record(Struct, array_like=True):
     """One delivery of a message, and its copies in the watched folders."""
 
     digest: bytes
-    verdict: Category | None
+    verdict: Verdict | None
     received: int
     copies: list[Copy] = field(default_factory=list)
-    standing: Standing = Standing.UNSEEN
+    placement: Placement = Placement.UNSEEN
     #: When a copy last came or went.
     moved: int = 0
     #: When it was first seen to be read.
@@ -70,15 +70,15 @@ class Record(Struct, array_like=True):
         return [copy for copy in self.copies if not copy.flags & _DELETED]
 
 
-class Mark(NamedTuple):
+class FolderState(NamedTuple):
     """A folder as it was just before it was last read."""
 
     role: Role
-    status: Status
+    status: FolderStatus
 
 
 class Summary(Struct):
-    marks: dict[str, Mark] = field(default_factory=dict)
+    marks: dict[str, FolderState] = field(default_factory=dict)
     #: Folders to be read in every pass, because their status would not show the flag that ends a move.
     unsettled: list[str] = field(default_factory=list)
     #: When a pass last found a change. None before the first.
@@ -125,8 +125,8 @@ class Memory(NamedTuple):
             if not record.copies and record.moved < now - GONE_DAYS * DAY:
                 yield key
                 continue
-            reported = record.vote is (Label.HAM if record.verdict is Category.SPAM else Label.SPAM)
-            kind = kinds[reported, reported or record.standing is Standing.KEPT]
+            reported = record.vote is (Label.HAM if record.verdict is Verdict.SPAM else Label.SPAM)
+            kind = kinds[reported, reported or record.placement is Placement.KEPT]
             kind.append((bool(record.copies), record.moved, record.received, key))
         for kind in kinds.values():
             if len(kind) > MOST_RECORDS:

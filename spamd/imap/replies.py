@@ -20,7 +20,7 @@ _LIST = re.compile(rf'\((?P<flags>[^)]*)\) +(?:NIL|"\\?(?P<separator>.)") +{_NAM
 _STATUS = re.compile(rf"{_NAME} +\((?P<items>.*)\)")
 
 
-class Status(NamedTuple):
+class FolderStatus(NamedTuple):
     """Changes whenever the folder does. Without CONDSTORE, `modseq` is 0 and most flags go unnoticed."""
 
     validity: int = 0
@@ -38,7 +38,7 @@ class Flag(IntFlag):
     UNFIT = auto()
 
 
-class Glimpse(NamedTuple):
+class FetchedHeader(NamedTuple):
     uid: int
     flags: int
     received: int
@@ -75,11 +75,11 @@ def folders(lines: Lines, shared_prefixes: Sequence[str]) -> Iterator[Folder]:
         yield Folder(name, path, frozenset(found["flags"].lower().split()), shared)
 
 
-def statuses(lines: Lines) -> Iterator[tuple[str, Status]]:
+def statuses(lines: Lines) -> Iterator[tuple[str, FolderStatus]]:
     for found in filter(None, map(_STATUS.match, _joined(lines))):
         items = dict(re.findall(r"(\w+) (\d+)", found["items"].upper()))
         if {"UIDVALIDITY", "UIDNEXT", "MESSAGES"} <= items.keys():
-            yield _unquoted(found["name"]), Status(*(int(items.get(item, 0)) for item in _STATUS_ITEMS))
+            yield _unquoted(found["name"]), FolderStatus(*(int(items.get(item, 0)) for item in _STATUS_ITEMS))
 
 
 def quoted(name: str) -> str:

@@ -10,10 +10,10 @@ from spamd.config.imap import Feedback, Policy
 from spamd.imap.accounts import Account
 from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role, roles_of
 from spamd.imap.moves import Sighting
-from spamd.imap.records import MOST_COPIES, MOST_RECORDS, Copy, Mark, Memory, Record
-from spamd.imap.replies import Flag, Glimpse, Status
-from spamd.imap.sent import Letter, letter
-from spamd.imap.session import Session
+from spamd.imap.records import MOST_COPIES, MOST_RECORDS, Copy, FolderState, Memory, Record
+from spamd.imap.replies import FetchedHeader, Flag, FolderStatus
+from spamd.imap.sent import SentMessage, sent_message
+from spamd.imap.session import ImapSession
 from spamd.mail.headers import our_verdict
 from spamd.mail.identity import delivery, digest
 
@@ -24,22 +24,22 @@ _CLOCK_SKEW = 3600
 _READ = SPAM_SIDE | HAM_SIDE | {Role.SENT}
 
 
-def survey(session: Session, account: Account, feedback: Feedback) -> dict[str, Mark]:
+def survey(session: ImapSession, account: Account, feedback: Feedback) -> dict[str, FolderState]:
     """Return the folders as they are now. A folder that will not give its status has an empty one."""
     folders, statuses = session.survey()
     learns = feedback.policy is not Policy.NONE or feedback.samples_at_first or feedback.samples
     marks = {}
     for name, role in roles_of(folders, account).items():
         if role in _READ and (learns or role is not Role.SENT):
-            marks[name] = Mark(role, statuses.get(name) or session.status(name) or Status())
+            marks[name] = FolderState(role, statuses.get(name) or session.status(name) or FolderStatus())
         else:
-            marks[name] = Mark(Role.IGNORED, Status(statuses.get(name, Status()).validity))
+            marks[name] = FolderState(Role.IGNORED, FolderStatus(statuses.get(name, FolderStatus()).validity))
     return marks
 
 
 class Scan:
-    def __init__(self, session: Session, memory: Memory, now: int) -> None:
-        self.letters: list[Letter] = []
+    def __init__(self, session: ImapSession, memory: Memory, now: int) -> None:
+        self.sent_messages: list[SentMessage] = []
         #: Messages that came into Junk in such numbers that they were not even read.
         self.overflow = 0
         #: Folders that the server lists but will not open.
@@ -51,7 +51,7 @@ class Scan:
         self._came_into_junk: set[bytes] = set()
         self._visited: set[str] = set()
 
-    def run(self, marks: dict[str, Mark], account: Account, feedback: Feedback) -> None:
+    def run(self, marks: dict[str, FolderState], account: Account, feedback: Feedback) -> None:
         for _ in range(_ROUNDS):
             if not self._catch_up(marks):
                 break
@@ -70,7 +70,7 @@ class Scan:
             sighting = Sighting(roles(live), roles(fresh), roles(deleted), recent, put_back)
             yield record, sighting, self._looked is not None and key not in self._not_moved
 
-    def _catch_up(self, marks: dict[str, Mark]) -> bool:
+    def _catch_up(self, marks: dict[str, FolderState]) -> bool:
         """Read the folders that differ from their marks, and say whether there were any."""
         turned = self._turned_kept(marks)
         gone = self._marks.keys() - marks.keys()
@@ -82,7 +82,7 @@ class Scan:
         read = [self._read(name, marks[name], name in turned) for name in due]
         return bool(gone) or any(read)
 
-    def _turned_kept(self, marks: Mapping[str, Mark]) -> set[str]:
+    def _turned_kept(self, marks: Mapping[str, FolderState]) -> set[str]:
         """Junk or Trash that is renamed, or given another role in the config, rescues nothing."""
         others = {name: old for name, old in self._marks.items() if old.role not in HAM_SIDE}
         renamed = {
@@ -107,11 +107,11 @@ class Scan:
             for copy in record.copies
         }
 
-    def _read(self, name: str, mark: Mark, turned_kept: bool) -> bool:
+    def _read(self, name: str, mark: FolderState, turned_kept: bool) -> bool:
         self._visited.add(name)
         old, opened = self._marks.get(name), mark.status
         if mark.role in _READ:
-            opened = self._session.examine(name) or Status()
+            opened = self._session.examine(name) or FolderStatus()
             if not (opened.validity and mark.status.validity):
                 self.closed.add(name)
                 return False
@@ -126,7 +126,7 @@ class Scan:
             self._add_newest(name, old if old and old.role is mark.role else None, turned_kept)
         return True
 
-    def _refresh(self, name: str, old: Status, now: Status) -> None:
+    def _refresh(self, name: str, old: FolderStatus, now: FolderStatus) -> None:
         copies = self._copies(name)
         present = self._session.present(sorted(copies))
         self._drop({uid: found for uid, found in copies.items() if uid not in present})
@@ -139,7 +139,7 @@ class Scan:
                 if flags & Flag.READ and record.read is None:
                     record.read = self._now
 
-    def _add_newest(self, name: str, old: Mark | None, turned_kept: bool) -> None:
+    def _add_newest(self, name: str, old: FolderState | None, turned_kept: bool) -> None:
         role, status = self._marks[name]
         renumbered = old and old.status.validity != status.validity
         uids = range(old.status.next_uid if old and not renumbered else 1, status.next_uid)
@@ -149,26 +149,26 @@ class Scan:
         newest = self._session.newest(uids, most)
         if len(newest) == most and role in SPAM_SIDE and self._looked is not None and not renumbered:
             self.overflow += min(len(uids), status.messages) - most
-        for glimpse in self._session.glimpses(newest):
-            copy = Copy(name, glimpse.uid, glimpse.flags)
+        for fetched_header in self._session.fetched_headers(newest):
+            copy = Copy(name, fetched_header.uid, fetched_header.flags)
             if role is Role.SENT:
-                self.letters += filter(None, [letter(copy, glimpse)])
+                self.sent_messages += filter(None, [sent_message(copy, fetched_header)])
                 continue
-            key = delivery(glimpse.start)
+            key = delivery(fetched_header.start)
             known = key in self._memory.records
             # Old mail that a new UIDVALIDITY brings to light may have lain there all along.
-            if turned_kept or (renumbered and not known and not self._is_recent(glimpse.received)):
+            if turned_kept or (renumbered and not known and not self._is_recent(fetched_header.received)):
                 self._not_moved.add(key)
             if role is Role.JUNK and old and not renumbered:
                 self._came_into_junk.add(key)
-            self._add(key, copy, glimpse)
+            self._add(key, copy, fetched_header)
 
-    def _add(self, key: bytes, copy: Copy, glimpse: Glimpse) -> None:
-        read = min(glimpse.received, self._now)
+    def _add(self, key: bytes, copy: Copy, fetched_header: FetchedHeader) -> None:
+        read = min(fetched_header.received, self._now)
         if key in self._memory.records:
             read = self._now
         else:
-            start = glimpse.start
+            start = fetched_header.start
             self._memory.records[key] = Record(digest(start), our_verdict(start), read)
         record = self._touch(key)
         record.copies = [*record.copies[-(MOST_COPIES - 1) :], copy]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from spamd.imap.records import Copy
-from spamd.imap.replies import Flag, Glimpse
+from spamd.imap.replies import FetchedHeader, Flag
 from spamd.mail.features import correspondent
 from spamd.mail.headers import split
 from spamd.mail.identity import digest
@@ -20,7 +20,7 @@ _DISPLAY_NAME = re.compile(r'"[^"]{0,200}"(?=\s*<)')
 _AUTOMATIC = re.compile(r"(?im)^auto-submitted[ \t]*:\s*auto")
 
 
-class Letter(NamedTuple):
+class SentMessage(NamedTuple):
     copy: Copy
     digest: bytes
     sent: int
@@ -28,9 +28,9 @@ class Letter(NamedTuple):
     recipients: set[int]
 
 
-def letter(copy: Copy, glimpse: Glimpse) -> Letter | None:
+def sent_message(copy: Copy, fetched_header: FetchedHeader) -> SentMessage | None:
     """An automatic reply goes to spammers too, and the user's own address is one that they forge."""
-    header = split(glimpse.start)[0].decode(errors="replace")
+    header = split(fetched_header.start)[0].decode(errors="replace")
     if _AUTOMATIC.search(header) or copy.flags & Flag.DELETED:
         return None
     senders: list[str] = []
@@ -41,13 +41,13 @@ def letter(copy: Copy, glimpse: Glimpse) -> Letter | None:
         )
     own = set(map(correspondent, senders[:1]))
     others = set(map(correspondent, recipients[:MOST_RECIPIENTS])) - own
-    return Letter(copy, digest(glimpse.start), glimpse.received, own, others)
+    return SentMessage(copy, digest(fetched_header.start), fetched_header.received, own, others)
 
 
-def first_and_last(letters: Iterable[Letter]) -> dict[int, set[int]]:
+def first_and_last(sent_messages: Iterable[SentMessage]) -> dict[int, set[int]]:
     """Return, by time, the recipients who were then written to for the first or the last time."""
     times: dict[int, list[int]] = defaultdict(list)
-    for one in letters:
+    for one in sent_messages:
         for recipient in one.recipients:
             times[recipient].append(one.sent)
     recipients: dict[int, set[int]] = defaultdict(set)

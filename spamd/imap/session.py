@@ -22,19 +22,19 @@ from spamd.errors import SpamdError
 from spamd.imap import replies
 from spamd.imap.accounts import Account
 from spamd.imap.folders import Folder
-from spamd.imap.replies import Glimpse, Status
+from spamd.imap.replies import FetchedHeader, FolderStatus
 from spamd.mail.identity import BODY_PREFIX
 
 HEADER_BYTES = 64 * 1024
 #: Of a larger message only the start is learned. It is above Postfix's default limit on size.
 MESSAGE_BYTES = 12 * 1024 * 1024
-_GLIMPSE = (
+_HEADER_ITEMS = (
     "FLAGS",
     "INTERNALDATE",
     f"BODY.PEEK[HEADER]<0.{HEADER_BYTES}>",
     f"BODY.PEEK[TEXT]<0.{BODY_PREFIX}>",
 )
-_GLIMPSES_A_COMMAND = 200
+_HEADERS_A_COMMAND = 200
 _UIDS_A_COMMAND = 700  # Keeps a line within the 8,192 bytes that RFC 7162 advises.
 _CHANGES = "(MessageNew MessageExpunge FlagChange)"
 
@@ -48,7 +48,7 @@ class LoginRefusedError(ImapError):
 
 
 @contextmanager
-def connect(account: Account, timeout: float) -> Iterator["Session"]:
+def connect(account: Account, timeout: float) -> Iterator["ImapSession"]:
     if account.problem:
         raise ImapError(account.problem)
     table, secret = account.table, account.secret()
@@ -61,7 +61,7 @@ def connect(account: Account, timeout: float) -> Iterator["Session"]:
             if table.tls == "starttls":
                 client.starttls(context)
             _log_in(client, account, secret)
-            yield Session(client)
+            yield ImapSession(client)
             with suppress(OSError, exceptions.IMAPClientError):
                 client.logout()
         finally:
@@ -71,11 +71,11 @@ def connect(account: Account, timeout: float) -> Iterator["Session"]:
         raise _explain(error, timeout) from None
 
 
-class Session:
+class ImapSession:
     def __init__(self, client: IMAPClient) -> None:
         client.folder_encode = client.normalise_times = False
         self._client, self._imap = client, client._imap
-        self._open: tuple[str, Status] | None = None
+        self._open: tuple[str, FolderStatus] | None = None
         self._can: Callable[[str], bool] = client.has_capability
         self.can_idle = self._can("IDLE")
         unseen_or_modseq = "HIGHESTMODSEQ" if self._can("CONDSTORE") else "UNSEEN"
@@ -83,7 +83,7 @@ class Session:
         spaces = client.namespace() if self._can("NAMESPACE") else (None, None, None)
         self._shared = [prefix.decode("latin-1") for kind in spaces[1:] for prefix, _ in kind or () if prefix]
 
-    def survey(self) -> tuple[list[Folder], dict[str, Status]]:
+    def survey(self) -> tuple[list[Folder], dict[str, FolderStatus]]:
         """List the folders, with their statuses if the server can tell them in the same command."""
         self._close()
         options = []
@@ -95,12 +95,12 @@ class Session:
         folders = list(replies.folders(said.get("LIST", ()), self._shared))
         return folders, dict(replies.statuses(said.get("STATUS", ())))
 
-    def status(self, name: str) -> Status | None:
+    def status(self, name: str) -> FolderStatus | None:
         self._command("STATUS", replies.quoted(name), self._status_items)
         said = replies.statuses(self._imap.untagged_responses.get("STATUS", ()))
         return next((status for _, status in said), None)
 
-    def examine(self, name: str) -> Status | None:
+    def examine(self, name: str) -> FolderStatus | None:
         """Open a folder for the calls below. None means that it is gone, or closed to us."""
         if not self._open or self._open[0] != name:
             self._open = None
@@ -108,7 +108,7 @@ class Session:
                 return None
             said = self._imap.untagged_responses
             items = ("UIDVALIDITY", "UIDNEXT", "EXISTS", "HIGHESTMODSEQ")
-            self._open = name, Status(*(int(said.get(item, [0])[-1]) for item in items))
+            self._open = name, FolderStatus(*(int(said.get(item, [0])[-1]) for item in items))
         return self._open[1]
 
     def newest(self, uids: range, most: int) -> list[int]:
@@ -128,11 +128,11 @@ class Session:
         found = self._fetch(uids, ("FLAGS",), _UIDS_A_COMMAND, only)
         return {uid: replies.flags(items[b"FLAGS"]) for uid, items in found if b"FLAGS" in items}
 
-    def glimpses(self, uids: Sequence[int]) -> Iterator[Glimpse]:
-        for uid, items in self._fetch(uids, _GLIMPSE, _GLIMPSES_A_COMMAND):
+    def fetched_headers(self, uids: Sequence[int]) -> Iterator[FetchedHeader]:
+        for uid, items in self._fetch(uids, _HEADER_ITEMS, _HEADERS_A_COMMAND):
             if (header := _section(items, b"BODY[HEADER]")) and (date := items.get(b"INTERNALDATE")):
                 start = header + _section(items, b"BODY[TEXT]")
-                yield Glimpse(uid, replies.flags(items.get(b"FLAGS", ())), int(date.timestamp()), start)
+                yield FetchedHeader(uid, replies.flags(items.get(b"FLAGS", ())), int(date.timestamp()), start)
 
     def message(self, name: str, validity: int, uid: int) -> bytes | None:
         """Return None if it has gone."""
@@ -141,7 +141,9 @@ class Session:
                 return _section(items, b"BODY[]") or None
         return None
 
-    def idle(self, name: str, seen: Status, others: Sequence[str], seconds: float, cancel: Event) -> None:
+    def idle(
+        self, name: str, seen: FolderStatus, others: Sequence[str], seconds: float, cancel: Event
+    ) -> None:
         """Return once this folder differs from what was seen, or time is up.
 
         With NOTIFY, a change in any of the user's own folders or in `others` ends the wait too.

@@ -11,10 +11,10 @@ from operator import attrgetter
 from spamd.config.imap import Feedback, Policy
 from spamd.imap import moves
 from spamd.imap.folders import Role
-from spamd.imap.records import DAY, Copy, Memory, Record, Standing
+from spamd.imap.records import DAY, Copy, Memory, Placement, Record
 from spamd.imap.replies import Flag
-from spamd.imap.sent import Letter
-from spamd.labels import Category, Label, Source
+from spamd.imap.sent import SentMessage
+from spamd.labels import Label, Source, Verdict
 from spamd.learning import policy
 from spamd.learning.policy import Teach
 from spamd.mail.features import correspondent
@@ -22,7 +22,7 @@ from spamd.mail.parse import Mail, text_only
 from spamd.store.votes import Vote
 
 #: Gives the verdict of the model that is scoring now.
-Judge = Callable[[Mail], Category]
+CurrentVerdict = Callable[[Mail], Verdict]
 
 _OWN_ADDRESSES = 20
 _SENT = Teach(Label.HAM, Source.SENT)
@@ -36,7 +36,7 @@ class Teaching:
     now: int
     #: Gives None for mail that has gone meanwhile.
     fetch: Callable[[Copy], Mail | None]
-    judge: Judge
+    current_verdict: CurrentVerdict
     votes: list[Vote] = field(default_factory=list)
     #: Digests.
     withdrawals: list[bytes] = field(default_factory=list)
@@ -51,30 +51,30 @@ class Teaching:
         """Teach what the user's moves say."""
         steps = []
         for record, sighting, by_user in sightings:
-            standing, event = moves.step(record, sighting)
+            placement, event = moves.step(record, sighting)
             if by_user and event and (response := policy.respond(self.feedback, event)):
-                steps.append((record, standing, response))
+                steps.append((record, placement, response))
             else:
-                _settle(record, standing)
+                _settle(record, placement)
         # When the allowance runs short: corrections before news, moves before samples, new before old.
         steps.sort(key=lambda step: (not step[0].vote, step[2] == policy.SPAM_SAMPLE, -step[0].received))
-        for record, standing, response in steps:
+        for record, placement, response in steps:
             if self._respond(record, response):
-                _settle(record, standing)
+                _settle(record, placement)
         self.held_back += overflow if self.feedback.policy is not Policy.NONE else 0
 
-    def note_senders(self, letters: Sequence[Letter]) -> None:
+    def note_senders(self, sent_messages: Sequence[SentMessage]) -> None:
         summary = self.memory.summary
-        senders = [sender for letter in letters for sender in sorted(letter.senders)]
+        senders = [sender for sent_message in sent_messages for sender in sorted(sent_message.senders)]
         summary.own_addresses = list(dict.fromkeys([*summary.own_addresses, *senders]))[-_OWN_ADDRESSES:]
 
-    def sample_first(self, most: int, letters: Sequence[Letter], site_lacks_ham: bool) -> None:
+    def sample_first(self, most: int, sent_messages: Sequence[SentMessage], site_lacks_ham: bool) -> None:
         """Learn the newest of what the account held when we came, and pass over the rest for good."""
         self.memory.summary.first_sample_taken = True
         spam, reported_ham = [], []
         for record in self._newest_first():
             roles = self.memory.roles(record.live)
-            if Role.SPAM_REPORTS in roles or (roles == {Role.JUNK} and record.verdict is not Category.SPAM):
+            if Role.SPAM_REPORTS in roles or (roles == {Role.JUNK} and record.verdict is not Verdict.SPAM):
                 spam.append(record)
             elif Role.HAM_REPORTS in roles:
                 reported_ham.append(record)
@@ -84,17 +84,17 @@ class Teaching:
         kept = self._read_and_kept(self.feedback.sample_after_days)
         if not kept and site_lacks_ham:  # After an import, all mail may bear today's date.
             kept = self._read_and_kept(0)
-        self._sample_sent(letters, most - self._sample_kept(kept, most))
+        self._sample_sent(sent_messages, most - self._sample_kept(kept, most))
         for record in kept:
             record.spent = True
 
-    def sample(self, most_a_day: int, letters: Sequence[Letter]) -> None:
+    def sample(self, most_a_day: int, sent_messages: Sequence[SentMessage]) -> None:
         taught = self.memory.summary.taught
         if (room := most_a_day - taught.get("kept", 0)) > 0 and (
             count := self._sample_kept(self._read_and_kept(self.feedback.sample_after_days), room)
         ):
             taught["kept"] = taught.get("kept", 0) + count
-        if count := self._sample_sent(letters, most_a_day - taught.get("sent", 0)):
+        if count := self._sample_sent(sent_messages, most_a_day - taught.get("sent", 0)):
             taught["sent"] = taught.get("sent", 0) + count
 
     def _respond(self, record: Record, response: Teach | policy.Undo) -> bool:
@@ -158,20 +158,20 @@ class Teaching:
             if mail := self._mail(record):
                 record.spent = True
                 valued = bool(_flags(record) & Flag.VALUED)
-                fit = policy.is_sampled(record.verdict, self.judge(mail), valued=valued)
+                fit = policy.is_sampled(record.verdict, self.current_verdict(mail), valued=valued)
                 if fit and correspondent(mail.sender) not in own:
                     count += self._teach(record, policy.HAM_SAMPLE, mail)
         return count
 
-    def _sample_sent(self, letters: Sequence[Letter], most: int) -> int:
-        """The judge keeps out spam that the user forwarded, or answered with a quote."""
+    def _sample_sent(self, sent_messages: Sequence[SentMessage], most: int) -> int:
+        """The current_verdict keeps out spam that the user forwarded, or answered with a quote."""
         before = len(self.votes)
         if self.feedback.learn_sent:
-            for letter in sorted(letters, key=attrgetter("sent"), reverse=True)[: max(most, 0)]:
-                if (mail := self.fetch(letter.copy)) and self.judge(
+            for sent_message in sorted(sent_messages, key=attrgetter("sent"), reverse=True)[: max(most, 0)]:
+                if (mail := self.fetch(sent_message.copy)) and self.current_verdict(
                     text := text_only(mail)
-                ) is not Category.SPAM:
-                    self._vote(letter.digest, text, _SENT, letter.sent)
+                ) is not Verdict.SPAM:
+                    self._vote(sent_message.digest, text, _SENT, sent_message.sent)
         return len(self.votes) - before
 
 
@@ -179,9 +179,9 @@ def moment(seconds: int) -> datetime:
     return datetime.fromtimestamp(max(seconds, 0), UTC)
 
 
-def _settle(record: Record, standing: Standing) -> None:
-    record.standing = standing
-    record.spent |= standing is not Standing.KEPT
+def _settle(record: Record, placement: Placement) -> None:
+    record.placement = placement
+    record.spent |= placement is not Placement.KEPT
 
 
 def _flags(record: Record) -> int:

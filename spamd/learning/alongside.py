@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing.connection import Connection
 
-from spamd.learning.pupil import Pupil
+from spamd.learning.follower import LedgerFollower
 from spamd.learning.trainer import Progress, daemon_is_running, refresh
 from spamd.store import models
 from spamd.store.errors import StoreError
@@ -72,17 +72,17 @@ def _help(ledger: Ledger, command: Connection, unused: Connection) -> None:
     unused.close()
     gc.freeze()
     with suppress(StoreError, KeyboardInterrupt, EOFError, ConnectionError):
-        pupil = Pupil.exact(ledger)
-        while not command.poll(POLL_SECONDS if pupil.caught_up else 0):
-            if ledger.head().revision != pupil.mark.revision:
+        follower = LedgerFollower.exact(ledger)
+        while not command.poll(POLL_SECONDS if follower.caught_up else 0):
+            if ledger.head().revision != follower.mark.revision:
                 return
-            pupil.study()
+            follower.study()
         command.recv()
-        if ledger.head().revision == pupil.mark.revision:
-            command.send(ledger.count_after(pupil.mark.position))
-            for _ in pupil.catch_up():
+        if ledger.head().revision == follower.mark.revision:
+            command.send(ledger.count_after(follower.mark.position))
+            for _ in follower.catch_up():
                 command.send(None)
-            pupil.save()
+            follower.save()
 
 
 def _learned(helper: Connection) -> Iterator[None]:

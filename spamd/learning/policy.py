@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from spamd.config.imap import Feedback, Policy
-from spamd.labels import Category, Label, Source
+from spamd.labels import Label, Source, Verdict
 
 
 class Event(Enum):
@@ -62,14 +62,14 @@ def respond(feedback: Feedback, event: Event) -> Teach | Undo | None:
     return _TABLE[event][_COLUMNS.index(feedback.policy)]
 
 
-def is_sampled(delivered_as: Category | None, now: Category, *, valued: bool = False) -> bool:
+def is_sampled(delivered_as: Verdict | None, now: Verdict, *, valued: bool = False) -> bool:
     """Say whether mail that was read and kept for some days may be learned as ham.
 
     Spam that we missed is read and left lying too. `now`, the verdict of today's model, shows it up once
     others have reported its like. `valued` mail was answered or flagged, which settles a doubt.
     """
     verdicts = {delivered_as, now}
-    return Category.SPAM not in verdicts and (valued or Category.UNSURE not in verdicts)
+    return Verdict.SPAM not in verdicts and (valued or Verdict.UNSURE not in verdicts)
 
 
 def daily_samples(accounts: int) -> int:

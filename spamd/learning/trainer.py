@@ -15,8 +15,7 @@ import structlog
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.learning.pupil import Pupil
-from spamd.learning.readiness import shortfall
+from spamd.learning.follower import LedgerFollower
 from spamd.model.learner import Learner
 from spamd.store import models
 from spamd.store.database import Database, StoreError
@@ -57,8 +56,8 @@ class Trainer:
 
     def __init__(self, ledger: Ledger, publish: Callable[[Learner], None]) -> None:
         self.ledger, self._publish = ledger, publish
-        self.live: Pupil | None = None
-        self.successor: Pupil | None = None
+        self.live: LedgerFollower | None = None
+        self.successor: LedgerFollower | None = None
         self._published: object = None
         self._rebuild_began = self._saved_at = time.monotonic()
         self._publishing, self._rebuilding, self._saving = _Timer(), _Timer(), _Timer()
@@ -76,23 +75,23 @@ class Trainer:
         return bool(self.successor or (self.live and not self.live.caught_up))
 
     def _plan(self, head: Head) -> None:
-        if not all(pupil.belongs_to(head) for pupil in (self.live, self.successor) if pupil):
+        if not all(follower.belongs_to(head) for follower in (self.live, self.successor) if follower):
             structlog.get_logger().warning("ledger replaced", database=self.ledger.database.name)
             self.live = self.successor = None
         best = self.successor or self.live
         if not best:
-            self.live = Pupil.saved(self.ledger)
+            self.live = LedgerFollower.saved(self.ledger)
             if not self.live:
                 self._rebuild(None)
         elif best.mark.revision < head.revision:
             saved = models.mark(self.ledger.database)
             if saved and saved.revision > best.mark.revision:  # Another host, or a command, did the work.
-                self._rebuild(Pupil.saved(self.ledger))
+                self._rebuild(LedgerFollower.saved(self.ledger))
             elif not self.successor and self._rebuilding.is_due():
                 self._rebuild(None)
 
-    def _rebuild(self, start: Pupil | None) -> None:
-        self.successor, self._rebuild_began = start or Pupil.beginner(self.ledger), time.monotonic()
+    def _rebuild(self, start: LedgerFollower | None) -> None:
+        self.successor, self._rebuild_began = start or LedgerFollower.beginner(self.ledger), time.monotonic()
 
     def _study(self) -> None:
         if self.live:
@@ -109,24 +108,24 @@ class Trainer:
                     "model rebuilt", seconds=round(took, 1), **self.live.mark._asdict()
                 )
 
-    def _offer(self, pupil: Pupil) -> None:
-        state = (pupil.identity, pupil.mark, pupil.correspondents)
+    def _offer(self, follower: LedgerFollower) -> None:
+        state = (follower.identity, follower.mark, follower.correspondents)
         if state == self._published or not self._publishing.is_due():
             return
-        self._publish(pupil.learner)
+        self._publish(follower.learner)
         self._published = state
         self._publishing.wait(PUBLISH_SECONDS)
-        counts = pupil.learner.scorer.lessons
+        counts = follower.learner.scorer.lessons
         for label, count in counts.items():
             metrics.MODEL_LESSONS.labels(label).set(count)
-        metrics.MODEL_READY.set(not shortfall(counts))
-        if newest := self.ledger.newest(pupil.mark.position):
+        metrics.MODEL_READY.set(follower.learner.scorer.trained)
+        if newest := self.ledger.newest(follower.mark.position):
             metrics.MODEL_UPDATED.set(newest.timestamp())
 
     def do_chores(self) -> None:
         """Takes the writers' lock even with nothing to write, so that a locked database is noticed."""
-        if pupil := self.live or self.successor:
-            pupil.record_scores()
+        if follower := self.live or self.successor:
+            follower.record_scores()
         if self._expiry.is_due():
             self.ledger.expire()
             self._expiry.wait(EXPIRY_SECONDS)
@@ -137,14 +136,14 @@ class Trainer:
             self._saving.wait(REST * (self._saved_at - began))
         self.ledger.database.backend.check_room()
 
-    def _worth_saving(self, pupil: Pupil) -> bool:
-        if not pupil.caught_up or pupil.mark == pupil.saved_mark or not self._saving.is_due():
+    def _worth_saving(self, follower: LedgerFollower) -> bool:
+        if not follower.caught_up or follower.mark == follower.saved_mark or not self._saving.is_due():
             return False
         saved = models.mark(self.ledger.database)
         return (
             not saved
-            or not pupil.saved_mark
-            or pupil.mark.position - saved.position >= SAVE_LESSONS
+            or not follower.saved_mark
+            or follower.mark.position - saved.position >= SAVE_LESSONS
             or time.monotonic() - self._saved_at >= SAVE_SECONDS
         )
 
@@ -196,19 +195,19 @@ def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None],
 def current(database: Database) -> Learner:
     """The model that the ledger teaches. Beside a daemon that has yet to rebuild, the one that it uses."""
     ledger = Ledger(database)
-    pupil = Pupil.saved(ledger) if daemon_is_running(database.settings) else None
-    pupil = pupil or Pupil.exact(ledger)
-    for _ in pupil.catch_up():
+    follower = LedgerFollower.saved(ledger) if daemon_is_running(database.settings) else None
+    follower = follower or LedgerFollower.exact(ledger)
+    for _ in follower.catch_up():
         pass
-    return pupil.learner
+    return follower.learner
 
 
 def refresh(ledger: Ledger, progress: Progress = lambda lessons, *_: lessons) -> None:
     """Make the saved model exactly what the ledger teaches."""
-    pupil = Pupil.exact(ledger)
-    for _ in progress(pupil.catch_up(), "Learning", ledger.count_after(pupil.mark.position)):
+    follower = LedgerFollower.exact(ledger)
+    for _ in progress(follower.catch_up(), "Learning", ledger.count_after(follower.mark.position)):
         pass
-    pupil.save()
+    follower.save()
 
 
 def daemon_is_running(settings: Settings) -> bool:

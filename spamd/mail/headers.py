@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from spamd.labels import Category
+from spamd.labels import Verdict
 
 FLAG = "X-Spam-Flag"
 STATUS = "X-Spam-Status"
@@ -13,7 +13,7 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 _VERDICT_FIELD = re.compile(rb"(?im)^x-spam-(?:flag|status)[ \t]*:.*(?:\n[ \t].*)*\n?")
 _OUR_STATUS = re.compile(
     rb"(?im)^x-spam-status:\s*(?:yes|no),\s+score=\S+\s+required=\S+\s+verdict=(%b)\b"
-    % "|".join(Category).encode()
+    % "|".join(Verdict).encode()
 )
 # An mbox separator, or a stray continuation line, which would otherwise run on from our last header.
 _BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
@@ -48,7 +48,7 @@ def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
     return b"".join((kept[:top], ours, kept[top:], memoryview(raw)[len(head) :]))
 
 
-def our_verdict(raw: bytes) -> Category | None:
+def our_verdict(raw: bytes) -> Verdict | None:
     """Return the verdict that we stamped on a stored message. Other filters' headers have another form."""
     status = _OUR_STATUS.search(header(raw))
-    return Category(status[1].decode().lower()) if status else None
+    return Verdict(status[1].decode().lower()) if status else None

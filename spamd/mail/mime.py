@@ -28,7 +28,7 @@ _BASE64 = re.compile(rb"(?i)content-transfer-encoding:\s*base64")
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
 
 
-class Message(NamedTuple):
+class MimeMessage(NamedTuple):
     header: dict[str, list[str]]
     sender: str
     plain: str
@@ -37,7 +37,7 @@ class Message(NamedTuple):
     attachments: list[tuple[str, str]]
 
 
-def open_message(raw: bytes) -> Message:
+def open_message(raw: bytes) -> MimeMessage:
     raw = _MBOX_QUOTING.sub(b"\nFrom ", _rejoin_long_lines(raw.removeprefix(codecs.BOM_UTF8)))
     try:
         parts = [parse_email(raw, mode="lazy")]
@@ -47,7 +47,7 @@ def open_message(raw: bytes) -> Message:
     plain = "\n".join([text for part in parts for text in part.text_plain])
     html = "\n".join([text for part in parts for text in part.text_html])
     attachments = [one for part in parts for one in part.attachments]
-    return Message(
+    return MimeMessage(
         top.headers,
         top.from_.address if top.from_ else "",
         plain,

@@ -14,7 +14,7 @@ from spamd.mail import domains
 from spamd.mail.abridge import abridge
 from spamd.mail.fields import MAX_FIELD, senders_header, vouched_domains
 from spamd.mail.html import Page, read_html
-from spamd.mail.mime import Message, open_message
+from spamd.mail.mime import MimeMessage, open_message
 
 MAX_BODY = 400_000
 MAX_TEXT = 3000
@@ -77,7 +77,7 @@ def _digest(links: list[str]) -> int:
     return crc32(" ".join(sorted(linked)).encode())
 
 
-def _shown(message: Message) -> Page:
+def _shown(message: MimeMessage) -> Page:
     """The HTML if it has text, as mail programs show that: the plain part beside it may be a decoy."""
     html = _ends_and_middle(message.html, MAX_BODY)
     text, links, resources = read_html(html) if html else ("", [], [])

@@ -5,7 +5,6 @@ corrections still acts on it, for that mail's near-duplicates.
 """
 
 from collections.abc import Iterable
-from itertools import islice
 from random import Random
 from typing import Self
 
@@ -13,17 +12,18 @@ import msgspec
 import numpy as np
 
 from spamd.config.model import Kind
-from spamd.labels import Label, Source
+from spamd.labels import CORRECTIONS, SAMPLES, Label, Source
 from spamd.mail.features import SLOTS, Features, Group
 from spamd.model import chi2, logistic, memory
 from spamd.model.logistic import CONTENT, JUDGES, sigmoid
 from spamd.model.memory import Match
-from spamd.model.replay import Lesson, Replay
-from spamd.model.scorer import MIN_LESSONS, THRESHOLD, Score, Scorer, Weighing
+from spamd.model.readiness import MIN_LESSONS
+from spamd.model.replay import Replay, ReplayEntry
+from spamd.model.scorer import THRESHOLD, Score, Scorer, Weighing
 from spamd.model.tables import MAX_CORRESPONDENTS
 
 #: Raise it with any change to features or learning: a saved model of another version is rebuilt.
-VERSION = 5
+VERSION = 6
 
 #: Earlier lessons learned again after each new one, the classes in turn.
 REPLAYS = 16
@@ -39,8 +39,6 @@ CORRECTION_SAY = 0.3
 NARROWLY = 1.0
 
 _MIN_WEIGHT = 0.02
-_BY_USERS = (Source.MOVE, Source.TELL)
-_UNPROMPTED = (Source.SAMPLE, Source.SENT)
 
 
 class Learner:
@@ -82,11 +80,8 @@ class Learner:
         tables.counted[side] += 1
 
     def set_correspondents(self, hashes: Iterable[int]) -> None:
-        """Say whom the site has written to. Only the first MAX_CORRESPONDENTS count."""
-        known, tables = (
-            np.unique(np.fromiter(islice(hashes, MAX_CORRESPONDENTS), np.int64)),
-            self.scorer.tables,
-        )
+        """Say whom the site has written to. The store keeps no more than fit."""
+        known, tables = np.unique(np.fromiter(hashes, np.int64)), self.scorer.tables
         tables.correspondents[:] = np.pad(known, (0, MAX_CORRESPONDENTS - len(known)))
         tables.correspondent_count[0] = len(known)
 
@@ -108,7 +103,7 @@ class Learner:
         corrections, marks = self.scorer.tables.corrections, memory.marks(features)
         if not spam:
             memory.add(self._familiar, marks[Match.REPORTED])
-        if before is None or source in _UNPROMPTED:
+        if before is None or source in SAMPLES:
             return
         if not spam:
             memory.remove(corrections, marks[Match.REPORTED])
@@ -118,7 +113,7 @@ class Learner:
         memory.remove(corrections, marks[Match.RESCUED])
         if before.blend < THRESHOLD + NARROWLY:
             own = marks[Match.REPORTED]
-            memory.add(corrections, own[~memory.holds(self._familiar, own)] if source in _BY_USERS else own)
+            memory.add(corrections, own[~memory.holds(self._familiar, own)] if source in CORRECTIONS else own)
         if before.match is Match.CLONED:  # A second report: it is a campaign that changes its links.
             memory.remove(corrections, marks[Match.CLONED])
         elif before.blend < THRESHOLD and features.link_digest:
@@ -126,13 +121,13 @@ class Learner:
 
     def _study(self, features: Features, spam: bool, source: Source, belief: float) -> None:
         weight = say = belief
-        if source in _BY_USERS:
+        if source in CORRECTIONS:
             weight, say = belief * CORRECTION_WEIGHTS[spam], belief * CORRECTION_SAY
-        elif source in _UNPROMPTED:
+        elif source in SAMPLES:
             weight, say = belief * SAMPLE_WEIGHT, belief * (source is Source.SAMPLE)
         if weight >= _MIN_WEIGHT:
             slots, edges = features.slots, features.edges
-            lesson = Lesson(
+            lesson = ReplayEntry(
                 slots.tobytes(), edges.tobytes(), logistic.scales(edges), weight, source is Source.SENT
             )
             self._step(spam, self._replay.add(lesson, spam, say))

@@ -1,4 +1,4 @@
-"""Remembers corrections, so that the next copy of a corrected mail is judged by the correction.
+"""Remembers corrections, so that the next copy of a corrected mail is predictions by the correction.
 
 A mail leaves marks: the word pairs of its sketch, each mixed with a key. Another mail with the same key
 that finds most of its own marks in the table is a near-duplicate. Marks that collide push older ones out.

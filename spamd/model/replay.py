@@ -16,7 +16,7 @@ _SOFTNESS = 12.0
 _SIGNS = np.array([[-1.0], [1.0]])
 
 
-class Lesson(msgspec.Struct, array_like=True):
+class ReplayEntry(msgspec.Struct, array_like=True):
     slots: bytes
     edges: bytes
     scales: list[float]
@@ -31,13 +31,13 @@ class Lesson(msgspec.Struct, array_like=True):
 class Replay(msgspec.Struct, array_like=True):
     """Every pair is for ham and for spam. Each class is a ring of SIZE places."""
 
-    lessons: tuple[list[Lesson], list[Lesson]] = msgspec.field(default_factory=lambda: ([], []))
+    lessons: tuple[list[ReplayEntry], list[ReplayEntry]] = msgspec.field(default_factory=lambda: ([], []))
     added: list[int] = msgspec.field(default_factory=lambda: [0, 0])
     #: For each place, as float64: its lesson's log-odds as if unlearned, and then its say in the balance.
     gauges: bytearray = msgspec.field(default_factory=lambda: bytearray(2 * 2 * SIZE * 8))
     balance: float = 0.0
 
-    def add(self, lesson: Lesson, spam: bool, say: float) -> int:
+    def add(self, lesson: ReplayEntry, spam: bool, say: float) -> int:
         """Returns its place."""
         place = self.added[spam] % SIZE
         self.added[spam] += 1

@@ -13,10 +13,8 @@ from spamd.mail.features import Features
 from spamd.model import chi2, logistic, memory
 from spamd.model.logistic import sigmoid
 from spamd.model.memory import Match
+from spamd.model.readiness import shortfall
 from spamd.model.tables import LAYOUT, Tables
-
-#: Of each class, before a score gives a verdict.
-MIN_LESSONS = 20
 
 #: The judges' log-odds are added though they see the same mail, which overstates them this many times.
 TEMPERATURE = 2.12
@@ -77,9 +75,13 @@ class Scorer:
         return {Label.SPAM: spam, Label.HAM: ham}
 
     @property
+    def received(self) -> dict[Label, int]:
+        ham, spam = self.tables.received.tolist()
+        return {Label.SPAM: spam, Label.HAM: ham}
+
+    @property
     def trained(self) -> bool:
-        """Sent mail does not count: it says nothing of what the header of good mail is like."""
-        return bool(min(self.tables.received.tolist()) >= MIN_LESSONS)
+        return not shortfall(self.received)
 
     @property
     def confidence(self) -> float:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from spamd.mail.features import SLOTS
 from spamd.model import chi2, memory
 
-MAX_CORRESPONDENTS = 1 << 17
+#: Past this, those that were last written to longest ago expire.
+MAX_CORRESPONDENTS = 200_000
 
 # A pair is for ham and for spam.
 LAYOUT = np.dtype(

@@ -1,13 +1,13 @@
 """Turns a score into a verdict."""
 
 from spamd.config.model import Thresholds
-from spamd.labels import Category
+from spamd.labels import Verdict
 from spamd.model.scorer import Score
 
 
-def categorise(score: Score, thresholds: Thresholds) -> Category:
+def verdict_of(score: Score, thresholds: Thresholds) -> Verdict:
     if not score.trained:
-        return Category.UNTRAINED
+        return Verdict.UNTRAINED
     if score.value >= thresholds.spam:
-        return Category.SPAM
-    return Category.UNSURE if score.value >= thresholds.unsure else Category.HAM
+        return Verdict.SPAM
+    return Verdict.UNSURE if score.value >= thresholds.unsure else Verdict.HAM

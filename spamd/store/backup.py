@@ -17,7 +17,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from spamd.config import Settings
 from spamd.errors import SpamdError
-from spamd.store import schema, watching  # noqa: F401  (The watcher's tables are copied too.)
+from spamd.store import (
+    schema,
+    watching,  # noqa: F401 (The watcher's tables are copied too.)
+)
 from spamd.store.database import Database
 from spamd.store.errors import DamagedError, RefusedError, StoreError
 from spamd.store.ledger import Ledger

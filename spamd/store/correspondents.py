@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, insert, select, update
 
 from spamd.mail.features import correspondent
+from spamd.model.tables import MAX_CORRESPONDENTS
 from spamd.store.database import Database
 from spamd.store.schema import correspondents, head
 
@@ -32,8 +33,10 @@ def announce(connection: Connection) -> None:
 
 
 def everyone(database: Database) -> list[int]:
+    """Without those that the next expiry will take for being too many."""
+    newest = select(correspondents.c.hash).order_by(correspondents.c.last_written.desc(), "hash")
     with database.read() as connection:
-        return list(connection.scalars(select(correspondents.c.hash).order_by(correspondents.c.hash)))
+        return sorted(connection.scalars(newest.limit(MAX_CORRESPONDENTS)))
 
 
 def first_written(connection: Connection, addresses: Collection[str]) -> dict[str, datetime]:

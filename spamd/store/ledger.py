@@ -16,14 +16,14 @@ import structlog
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 
 from spamd import metrics
-from spamd.labels import Label, Source
+from spamd.labels import CORRECTIONS, Label, Source
 from spamd.mail.parse import Mail, text_only
 from spamd.store import retention, schema
 from spamd.store.database import Database
-from spamd.store.election import Election, batches
 from spamd.store.errors import DamagedError
 from spamd.store.packing import unpack
-from spamd.store.votes import CORRECTIONS, Outcome, Vote
+from spamd.store.vote_batch import VoteBatch, batches
+from spamd.store.votes import Outcome, Vote
 
 __all__ = ["Head", "Ledger", "Lesson", "Outcome", "Vote", "lesson_id", "seed"]
 
@@ -88,9 +88,9 @@ class Ledger:
         outcomes: list[Outcome] = []
         with self.database.write() as connection:
             for batch in batches(votes):
-                election = Election(connection, {vote.digest for vote in batch}, datetime.now(UTC))
-                outcomes += map(election.cast, batch)
-                election.record()
+                changes = VoteBatch(connection, {vote.digest for vote in batch}, datetime.now(UTC))
+                outcomes += map(changes.cast, batch)
+                changes.record()
             if Outcome.LEARNED in outcomes or Outcome.RELABELLED in outcomes:
                 retention.enforce_cap(connection, self.database.settings.store)
             self.database.after_commit(partial(_report, votes, outcomes))
@@ -99,12 +99,12 @@ class Ledger:
     def withdraw(self, digest: bytes, teacher: str) -> bool:
         """Take back a user's vote, and say whether there was one. No user can take back the postmaster's."""
         with self.database.write() as connection:
-            election = Election(connection, [digest], datetime.now(UTC))
-            ballot = election.ballot(digest, teacher)
-            if not ballot or ballot.source is Source.POSTMASTER:
+            changes = VoteBatch(connection, [digest], datetime.now(UTC))
+            stored = changes.stored(digest, teacher)
+            if not stored or stored.source is Source.POSTMASTER:
                 return False
-            election.strike(digest, teacher)
-            election.record()
+            changes.strike(digest, teacher)
+            changes.record()
             log = partial(structlog.get_logger().info, "lesson withdrawn", id=lesson_id(digest), user=teacher)
             self.database.after_commit(log)
         return True
@@ -130,6 +130,11 @@ class Ledger:
     def counts(self) -> dict[Label, int]:
         with self.database.read() as connection:
             return retention.counts(connection)
+
+    def received(self) -> dict[Label, int]:
+        """The lessons that count towards a trained model: all but sent mail."""
+        census = self.census()
+        return {label: sum(census[label, one] for one in Source if one is not Source.SENT) for label in Label}
 
     def census(self) -> dict[tuple[Label, Source], int]:
         kind = (schema.lessons.c.label, schema.lessons.c.source)

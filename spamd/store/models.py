@@ -12,19 +12,19 @@ from spamd.store.schema import head, saved_model
 _USABLE = saved_model.c.version == str(VERSION)
 
 
-class Mark(NamedTuple):
+class Checkpoint(NamedTuple):
     """The revision at which a model was begun, and the position that it has reached. Greater is better."""
 
     revision: int
     position: int
 
 
-def mark(database: Database) -> Mark | None:
+def mark(database: Database) -> Checkpoint | None:
     with database.read() as connection:
         row = connection.execute(
             select(saved_model.c.revision, saved_model.c.position).where(_USABLE)
         ).first()
-    return row and Mark(*row)
+    return row and Checkpoint(*row)
 
 
 def load(database: Database) -> Learner:
@@ -33,7 +33,7 @@ def load(database: Database) -> Learner:
         return Learner.load(unpack(connection.execute(select(saved_model.c.state)).scalar_one()))
 
 
-def save(database: Database, learner: Learner, identity: str, reached: Mark) -> None:
+def save(database: Database, learner: Learner, identity: str, reached: Checkpoint) -> None:
     """Does nothing if a better model is there, or the ledger has been replaced."""
     state = pack(learner.dump())
     with database.write() as connection:

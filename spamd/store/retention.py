@@ -8,13 +8,12 @@ from datetime import datetime, timedelta
 from sqlalchemy import Column, Connection, Select, delete, func, select, update
 
 from spamd.config.store import Store
-from spamd.labels import Label
+from spamd.labels import SAMPLES, Label
+from spamd.model.tables import MAX_CORRESPONDENTS
 from spamd.store import correspondents, schema
-from spamd.store.election import batches
 from spamd.store.schema import lessons
-from spamd.store.votes import SAMPLES
+from spamd.store.vote_batch import batches
 
-MAX_CORRESPONDENTS = 200_000
 MAX_TOMBSTONES = 200_000
 
 

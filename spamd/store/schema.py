@@ -20,7 +20,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-from spamd.labels import Category, Label, Source
+from spamd.labels import Label, Source, Verdict
 
 #: The newest migration.
 VERSION = "spamd_0001"
@@ -110,7 +110,7 @@ tallies = Table(
     "tallies",
     metadata,
     Column("day", Date, primary_key=True),
-    Column("verdict", word(Category), primary_key=True),
+    Column("verdict", word(Verdict), primary_key=True),
     Column("messages", BigInteger, nullable=False),
 )
 

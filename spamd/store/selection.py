@@ -9,10 +9,10 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true
 
 from spamd.labels import Label, Source
-from spamd.store.election import Election, batches
 from spamd.store.ledger import Ledger, Lesson
 from spamd.store.schema import lessons, tombstones, votes
-from spamd.store.votes import Ballot
+from spamd.store.vote_batch import VoteBatch, batches
+from spamd.store.votes import StoredVote
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ class Forgotten(NamedTuple):
     kept: int
 
 
-def chosen(ledger: Ledger, selection: Selection) -> list[Ballot]:
+def chosen(ledger: Ledger, selection: Selection) -> list[StoredVote]:
     """In the ledger's order."""
     query = select(votes).join(lessons, lessons.c.digest == votes.c.digest).where(*selection.conditions())
     with ledger.database.read() as connection:
-        ballots = (Ballot(*row) for row in connection.execute(query.order_by(lessons.c.position)))
-        return [one for one in ballots if selection.digests is None or one.digest in selection.digests]
+        chosen_votes = (StoredVote(*row) for row in connection.execute(query.order_by(lessons.c.position)))
+        return [one for one in chosen_votes if selection.digests is None or one.digest in selection.digests]
 
 
 def digests_starting(ledger: Ledger, prefix: bytes) -> list[bytes]:
@@ -60,38 +60,40 @@ def digests_starting(ledger: Ledger, prefix: bytes) -> list[bytes]:
         return list(connection.scalars(query))
 
 
-def lessons_of(ledger: Ledger, ballots: Sequence[Ballot]) -> Iterator[tuple[Lesson, list[Ballot]]]:
+def lessons_of(
+    ledger: Ledger, chosen_votes: Sequence[StoredVote]
+) -> Iterator[tuple[Lesson, list[StoredVote]]]:
     """Each of their lessons, with all the votes on it."""
-    for digests in batches(list(dict.fromkeys(ballot.digest for ballot in ballots))):
+    for digests in batches(list(dict.fromkeys(vote.digest for vote in chosen_votes))):
         cast = defaultdict(list)
         with ledger.database.read() as connection:
             page = ledger.page(0, len(digests), lessons.c.digest.in_(digests))
             for row in connection.execute(
                 select(votes).where(votes.c.digest.in_(digests)).order_by("taught")
             ):
-                cast[row.digest].append(Ballot(*row))
+                cast[row.digest].append(StoredVote(*row))
         yield from ((lesson, cast[lesson.digest]) for lesson in page)
 
 
-def forget(ledger: Ledger, ballots: Sequence[Ballot], *, preview: bool = False) -> Forgotten:
+def forget(ledger: Ledger, chosen_votes: Sequence[StoredVote], *, preview: bool = False) -> Forgotten:
     """Strike these votes, unless they have changed since they were chosen.
 
     A lesson with no vote left is deleted. No sample teaches these messages again.
     """
     by_message = defaultdict(list)
-    for ballot in ballots:
-        by_message[ballot.digest].append(ballot)
+    for vote in chosen_votes:
+        by_message[vote.digest].append(vote)
     stays, now = Counter[bool](), datetime.now(UTC)
     with ledger.database.read() if preview else ledger.database.write() as connection:
         for digests in batches(list(by_message)):
-            election = Election(connection, digests, now)
+            changes = VoteBatch(connection, digests, now)
             for digest in digests:
-                for ballot in by_message[digest]:
-                    if election.ballot(digest, ballot.teacher) == ballot:
-                        election.strike(digest, ballot.teacher)
-                stays[bool(election.winner(digest))] += 1
+                for vote in by_message[digest]:
+                    if changes.stored(digest, vote.teacher) == vote:
+                        changes.strike(digest, vote.teacher)
+                stays[bool(changes.winner(digest))] += 1
             if not preview:
-                election.record()
+                changes.record()
                 _bury(connection, digests, now)
     return Forgotten(erased=stays[False], kept=stays[True])
 

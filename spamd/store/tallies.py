@@ -5,12 +5,12 @@ from datetime import UTC, date, datetime
 
 from sqlalchemy import func, insert, select, update
 
-from spamd.labels import Category
+from spamd.labels import Verdict
 from spamd.store.database import Database
 from spamd.store.schema import tallies
 
 
-def add(database: Database, counts: Mapping[Category, int]) -> None:
+def add(database: Database, counts: Mapping[Verdict, int]) -> None:
     today = datetime.now(UTC).date()
     with database.write() as connection:
         for verdict, count in counts.items():
@@ -19,8 +19,8 @@ def add(database: Database, counts: Mapping[Category, int]) -> None:
                 connection.execute(insert(tallies).values(day=today, verdict=verdict, messages=count))
 
 
-def since(database: Database, day: date) -> dict[Category, int]:
+def since(database: Database, day: date) -> dict[Verdict, int]:
     query = select(tallies.c.verdict, func.sum(tallies.c.messages)).where(tallies.c.day >= day)
     with database.read() as connection:
         rows = connection.execute(query.group_by(tallies.c.verdict))
-        return dict.fromkeys(Category, 0) | {verdict: int(total) for verdict, total in rows}
+        return dict.fromkeys(Verdict, 0) | {verdict: int(total) for verdict, total in rows}

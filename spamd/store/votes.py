@@ -12,9 +12,6 @@ from spamd.mail.parse import Mail
 #: The teacher of what `spamd learn` teaches.
 POSTMASTER = "postmaster"
 RANKS = {Source.POSTMASTER: 3, Source.MOVE: 2, Source.TELL: 2, Source.SAMPLE: 1, Source.SENT: 1}
-#: Nobody asked for these lessons: they are dropped first, and never bring back a forgotten one.
-SAMPLES = (Source.SAMPLE, Source.SENT)
-CORRECTIONS = (Source.MOVE, Source.TELL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +24,7 @@ class Vote:
     arrived: datetime | None = None
 
 
-class Ballot(NamedTuple):
+class StoredVote(NamedTuple):
     """A vote as the ledger keeps it."""
 
     digest: bytes
@@ -46,21 +43,21 @@ class Outcome(StrEnum):
     GTUBE = "holds the GTUBE test string"
 
 
-def replaces(vote: Vote, earlier: Ballot) -> bool:
+def replaces(vote: Vote, earlier: StoredVote) -> bool:
     """A teacher's new vote replaces their old one, unless it repeats it or ranks below it."""
     repeats = (vote.label, vote.source) == (earlier.label, earlier.source)
     return not repeats and RANKS[vote.source] >= RANKS[earlier.source]
 
 
-def winner(ballots: Iterable[Ballot]) -> Ballot | None:
+def winner(votes: Iterable[StoredVote]) -> StoredVote | None:
     """The highest rank wins, then ham, then whoever was first."""
     return min(
-        ballots,
-        key=lambda ballot: (
-            -RANKS[ballot.source],
-            ballot.label is not Label.HAM,
-            ballot.taught,
-            ballot.teacher,
+        votes,
+        key=lambda stored: (
+            -RANKS[stored.source],
+            stored.label is not Label.HAM,
+            stored.taught,
+            stored.teacher,
         ),
         default=None,
     )

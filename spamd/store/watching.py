@@ -26,8 +26,8 @@ from sqlalchemy import (
 
 from spamd.errors import SpamdError
 from spamd.store.database import Database
-from spamd.store.election import batches
 from spamd.store.schema import Moment, metadata, word
+from spamd.store.vote_batch import batches
 
 LEASE = timedelta(seconds=20)
 #: How long the records of an account that is no longer listed are kept, in case it comes back.

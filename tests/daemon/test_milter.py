@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from spamd.gateways.milter_client import ABORT, Session, Step, deliver, greeting, transaction
+from spamd.gateways.milter_client import ABORT, MilterSession, Step, deliver, greeting, transaction
 from tests import samples
 from tests.daemon.traffic import status, verdict
 from tests.servers.process import wait_until
@@ -43,7 +43,7 @@ def test_forged_verdicts_are_removed_from_the_last_and_change_no_score(daemon):
 
 
 def test_only_mail_from_the_sites_own_users_passes_untouched(daemon):
-    with Session(daemon.milter) as session:
+    with MilterSession(daemon.milter) as session:
         session.run(greeting("127.0.0.1"))
         assert status(session.run(transaction(SPAM)))["verdict"] == "spam"
         assert session.run(transaction(SPAM, login="alice")).headers == {}
@@ -51,7 +51,7 @@ def test_only_mail_from_the_sites_own_users_passes_untouched(daemon):
 
 def test_one_connection_carries_many_messages_and_aborted_ones_leave_no_trace(daemon):
     alone = {raw: deliver(daemon.milter, raw).headers for raw in (SPAM, HAM)}
-    with Session(daemon.milter) as session:
+    with MilterSession(daemon.milter) as session:
         session.run(greeting())
         for raw, other in [(SPAM, HAM), (HAM, SPAM)] * 50:
             session.run([*transaction(b"X-Spam-Flag: NO\r\n" + other)[:-2], ABORT])
@@ -66,7 +66,7 @@ def test_500_clients_that_stall_or_drop_at_every_step_hold_up_no_mail(daemon):
     with contextlib.ExitStack() as stack:
         stalled = []
         for number in range(500):
-            session, done = stack.enter_context(Session(daemon.milter)), number % len(steps)
+            session, done = stack.enter_context(MilterSession(daemon.milter)), number % len(steps)
             session.run(steps[:done])
             if number % 3 == 0:
                 session.socket.sendall(steps[done].packet()[:3])
@@ -81,7 +81,7 @@ def test_500_clients_that_stall_or_drop_at_every_step_hold_up_no_mail(daemon):
 
 def test_nonsense_on_the_socket_harms_no_other_mail(daemon):
     for nonsense in (b"GET / HTTP/1.0\r\n\r\n", struct.pack("!I", 0), Step(b"E").packet()):
-        with Session(daemon.milter) as session:
+        with MilterSession(daemon.milter) as session:
             session.socket.sendall(nonsense)
     assert verdict(daemon, SPAM) == "spam"
     assert daemon.metric("spamd_process_restarts_total") == 0

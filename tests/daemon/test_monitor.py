@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from spamd.config import Settings
-from spamd.daemon.vitals import NAMED_ACCOUNTS
+from spamd.daemon.health import NAMED_ACCOUNTS
 from spamd.gateways.milter_client import deliver
-from spamd.labels import Category
+from spamd.labels import Verdict
 from spamd.store import tallies, watching
 from spamd.store.database import Database
 from spamd.store.watching import Health, Key, State
@@ -35,7 +35,7 @@ def store(data):
 
 def tallied(data):
     with store(data) as database:
-        return tallies.since(database, date.min)[Category.UNTRAINED]
+        return tallies.since(database, date.min)[Verdict.UNTRAINED]
 
 
 def send(daemon, count):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from spamd.gateways.milter_client import Session, deliver, greeting, transaction
+from spamd.gateways.milter_client import MilterSession, deliver, greeting, transaction
 from tests import samples
 from tests.daemon.traffic import load, status, verdict
 from tests.servers.daemon import SPAMD
@@ -83,7 +83,7 @@ def test_a_worker_that_is_stuck_on_a_message_ends_itself(trained):
 
 @pytest.mark.parametrize("everyone", [False, True])
 def test_sigterm_finishes_the_mail_in_flight(trained, everyone):
-    with trained() as daemon, Session(daemon.milter) as session:
+    with trained() as daemon, MilterSession(daemon.milter) as session:
         steps = greeting() + transaction(SPAM)
         session.run(steps[:-3])
         for process in [daemon.process, *(daemon.children() if everyone else ())]:
@@ -94,7 +94,7 @@ def test_sigterm_finishes_the_mail_in_flight(trained, everyone):
 
 
 def test_sighup_reloads_with_no_dropped_connection_and_refuses_a_bad_config(trained):
-    with trained() as daemon, load(daemon), Session(daemon.milter) as session:
+    with trained() as daemon, load(daemon), MilterSession(daemon.milter) as session:
         session.run(greeting())
         reloaded = daemon.reload('[thresholds]\nspam = 0.8\n[listen]\nspamc = "inet:7830"')
         assert (reloaded["event"], reloaded["needs_restart"]) == ("reloaded", ["listen"])

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from spamd.config import Settings
 from spamd.config.section import Address
+from spamd.filter.decision import Action, Decision
 from spamd.gateways import milter
-from spamd.gateways.screening import without_score
 from spamd.gateways.sockets import listening
-from spamd.labels import Category
+from spamd.labels import Verdict
 
 
 def record(raw, envelope):
     Path(sys.argv[2], envelope.queue_id).write_bytes(raw)
-    return without_score(Category.HAM, Settings())
+    return Decision(Verdict.HAM, Action.TAG, 0.9)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from spamd.config.section import Address
-from spamd.daemon import checkup_postfix
-from spamd.daemon.checkup_findings import Level
+from spamd.doctor import postfix as postfix_checks
+from spamd.doctor.findings import Level
 from tests import samples
 from tests.end_to_end.stamps import verdict, verdict_headers
 from tests.servers.daemon import Daemon
@@ -39,7 +39,7 @@ def doctor(daemon, postfix):
 
 
 def findings(postfix, milter=MILTER, deadline=5):
-    return list(checkup_postfix.check(Address(milter), deadline, postfix.folder))
+    return list(postfix_checks.check(Address(milter), deadline, postfix.folder))
 
 
 def test_a_sound_site_passes_and_learns_nothing(folder, trained, postfix):
@@ -146,9 +146,9 @@ def test_it_agrees_with_postfix_on_a_socket_that_is_closed_to_it(folder, trained
 
 def test_a_postfix_that_is_installed_but_not_set_up_is_only_a_warning(postfix, monkeypatch):
     monkeypatch.setenv("MAIL_CONFIG", str(postfix.folder))
-    assert [finding.level for finding in checkup_postfix.check(MILTER, 5, None)] == [Level.WARNING]
+    assert [finding.level for finding in postfix_checks.check(MILTER, 5, None)] == [Level.WARNING]
     postfix.configure()
-    assert [finding.level for finding in checkup_postfix.check(MILTER, 5, None)] == [Level.OK]
+    assert [finding.level for finding in postfix_checks.check(MILTER, 5, None)] == [Level.OK]
 
 
 def test_a_socket_outside_the_chroot_fails(folder, postfix):

@@ -16,7 +16,7 @@ from spamd.imap import mailbox
 from spamd.imap.accounts import accounts_of
 from spamd.imap.session import connect
 from spamd.imap.watcher import watch
-from spamd.labels import Category
+from spamd.labels import Verdict
 from spamd.mail.identity import digest
 from spamd.store import watching
 from spamd.store.database import Database
@@ -42,7 +42,7 @@ class Site:
     def __init__(self, dovecot, folder):
         self.dovecot, self.folder = dovecot, folder
         self.config = {"data": str(folder / "data")}
-        self.judge = lambda _: Category.HAM
+        self.current_verdict = lambda _: Verdict.HAM
         self.users = []
         self.configure()
         self.database = Database.open(self.settings)
@@ -96,7 +96,7 @@ class Site:
         """Run the real loop."""
         self.configure(imap={"accounts": tables, **imap})
         stop = threading.Event()
-        thread = threading.Thread(target=watch, args=(lambda: self.settings, stop, self.judge))
+        thread = threading.Thread(target=watch, args=(lambda: self.settings, stop, self.current_verdict))
         thread.start()
         try:
             yield
@@ -116,7 +116,7 @@ class User:
         site = self.site
         (table,) = site.settings_with(imap={"accounts": [self.table]}).imap.accounts
         (self.account,) = accounts_of(table)
-        shared = mailbox.Site(site.settings, site.database, "test", lambda mail: site.judge(mail))
+        shared = mailbox.WatchContext(site.settings, site.database, "test", lambda mail: site.classify(mail))
         self.mailbox = mailbox.Mailbox(shared, self.account)
 
     def look(self, tamper=lambda session: None):

@@ -79,4 +79,4 @@ def test_names_may_be_atoms_strings_or_literals():
     assert [folder.path for folder in found] == [("007",), ("a", '"b"'), ("Mül",), ("shared", "bob")]
     assert [folder.shared for folder in found] == [False, False, False, True]
     status = [(b"{3}", b"a b"), b" (MESSAGES 1 UIDNEXT 2 UIDVALIDITY 3)", b"partial (MESSAGES 1)"]
-    assert dict(replies.statuses(status)) == {"a b": replies.Status(3, 2, 1)}
+    assert dict(replies.statuses(status)) == {"a b": replies.FolderStatus(3, 2, 1)}

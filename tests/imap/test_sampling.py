@@ -5,7 +5,7 @@ import time
 import pytest
 
 from spamd.imap import records, session
-from spamd.labels import Category
+from spamd.labels import Verdict
 from spamd.learning import policy
 from spamd.mail.features import correspondent
 from spamd.store import correspondents, selection
@@ -21,7 +21,7 @@ def later(monkeypatch):
     return lambda days: monkeypatch.setattr(time, "time", lambda: clock() + days * records.DAY)
 
 
-def letter(to, body="see you at the library", more=""):
+def sent_message(to, body="see you at the library", more=""):
     return f"From: Me <me@example.org>\r\nTo: {to}\r\nSubject: Lunch\r\n{more}\r\n{body}\r\n".encode()
 
 
@@ -63,7 +63,7 @@ def test_a_new_site_whose_mail_all_bears_todays_date_still_starts(site):
 
 def test_under_none_nothing_is_learned_until_the_policy_changes(site):
     site.feedback(policy="none")
-    alice = site.user().append("Junk", spam()).append("Sent", letter("bob@example.net")).look()
+    alice = site.user().append("Junk", spam()).append("Sent", sent_message("bob@example.net")).look()
     assert (site.lessons(), correspondents.everyone(site.database)) == ({}, [])
     site.feedback(policy="none", first_sample=True)
     alice.look()
@@ -84,12 +84,12 @@ def test_mail_is_sampled_days_after_it_was_read_not_after_it_came(site, alice, l
 def test_without_sampling_no_ham_is_learned_after_the_start(site, feedback):
     site.feedback(learn_sent=True, **feedback)
     alice = site.user().look().append("INBOX", ham(), flags=[SEEN], days=9)
-    alice.append("Sent", letter("bob@example.net")).look()
+    alice.append("Sent", sent_message("bob@example.net")).look()
     assert not site.lessons()
 
 
 def test_spam_that_we_missed_and_nobody_moved_is_not_sampled(site, alice):
-    site.judge = lambda mail: Category.SPAM if "deals" in mail.sender else Category.HAM
+    site.current_verdict = lambda mail: Verdict.SPAM if "deals" in mail.sender else Verdict.HAM
     alice.append("INBOX", marked(spam(), "ham"), marked(ham(0), "unsure"), ham(1), flags=[SEEN], days=9)
     alice.append("INBOX", marked(ham(2), "unsure"), flags=[SEEN, r"\Answered"], days=9).look()
     assert site.counts() == {HAM_SAMPLE: 2}
@@ -113,19 +113,19 @@ def test_a_report_replaces_the_users_own_sample(site):
 
 def test_sent_gives_correspondents_as_they_stood_when_mail_arrived(site):
     before, after = (message("bob@example.net", "Hello", word, word) for word in ("before", "after"))
-    alice = site.user().append("Sent", letter("Bob <BOB@example.net>, me@example.org"), days=10)
-    alice.append("Sent", letter("pest@deals.example", more="Auto-Submitted: auto-replied\r\n"))
+    alice = site.user().append("Sent", sent_message("Bob <BOB@example.net>, me@example.org"), days=10)
+    alice.append("Sent", sent_message("pest@deals.example", more="Auto-Submitted: auto-replied\r\n"))
     alice.append("INBOX", before, flags=[SEEN], days=12).append("INBOX", after, flags=[SEEN], days=8)
-    alice.append("INBOX", letter("carol@example.net"), flags=[SEEN], days=8).look()
+    alice.append("INBOX", sent_message("carol@example.net"), flags=[SEEN], days=8).look()
     assert correspondents.everyone(site.database) == [correspondent("bob@example.net")]
     known = {lesson.mail.text: lesson.known_sender for lesson in Ledger(site.database).lessons()}
     assert known == {"before": False, "after": True}
 
 
 def test_the_text_of_sent_mail_is_learned_only_on_request_and_never_its_headers(site):
-    site.user().append("Sent", letter("bob@example.net", "not asked for")).look()
+    site.user().append("Sent", sent_message("bob@example.net", "not asked for")).look()
     site.feedback(learn_sent=True)
-    site.user().look().append("Sent", letter("bob@example.net")).look()
+    site.user().look().append("Sent", sent_message("bob@example.net")).look()
     (lesson,) = Ledger(site.database).lessons()
     assert (lesson.label, lesson.source, lesson.mail.text) == ("ham", "sent", "see you at the library")
     assert not lesson.mail.sender

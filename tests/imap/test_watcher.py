@@ -11,7 +11,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from spamd.errors import SpamdError
-from spamd.imap import roster, visits, watcher
+from spamd.imap import account_list, polling, watcher
 from spamd.imap.mailbox import Mailbox
 from spamd.store import watching
 from spamd.store.ledger import Ledger
@@ -42,7 +42,7 @@ def learns(site, raw, lesson):
 
 
 def test_under_idle_moves_are_learned_with_no_timer(site, monkeypatch, commands):
-    monkeypatch.setattr(visits, "_SECOND_LOOK", NEVER)
+    monkeypatch.setattr(polling, "_SECOND_LOOK", NEVER)
     alice = site.user().create("Spam").deliver(marked(ham())).deliver(spam(1))
     with site.watching(alice.table, interval=NEVER):
         wait_until(lambda: "IDLE" in commands)
@@ -53,7 +53,7 @@ def test_under_idle_moves_are_learned_with_no_timer(site, monkeypatch, commands)
 
 
 def test_a_shared_report_folder_is_noticed_with_no_timer(site, monkeypatch, commands):
-    monkeypatch.setattr(visits, "_SECOND_LOOK", NEVER)
+    monkeypatch.setattr(polling, "_SECOND_LOOK", NEVER)
     alice, desk = site.user().create("Public/Desk").deliver(spam()), site.user(spam_reports=["Public/Desk"])
     with site.watching(desk.table, interval=NEVER):
         wait_until(lambda: "IDLE" in commands)
@@ -92,8 +92,8 @@ def test_an_unchanged_account_costs_four_commands_and_no_database(site, commands
 
 
 def test_a_list_of_users_takes_turns_on_few_connections_and_is_read_again(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(roster, "FILE_SECONDS", 0.1)
-    now, most, connect = [], [], visits.connect
+    monkeypatch.setattr(account_list, "FILE_SECONDS", 0.1)
+    now, most, connect = [], [], polling.connect
 
     @contextmanager
     def counting(*arguments):
@@ -105,7 +105,7 @@ def test_a_list_of_users_takes_turns_on_few_connections_and_is_read_again(site, 
         finally:
             now.pop()
 
-    monkeypatch.setattr(visits, "connect", counting)
+    monkeypatch.setattr(polling, "connect", counting)
     users, file = [site.user() for _ in range(12)], tmp_path / "users"
     names = [user.name for user in users]
     file.write_text("\n".join(names[:-1]))
@@ -126,7 +126,7 @@ def test_a_list_of_users_takes_turns_on_few_connections_and_is_read_again(site, 
 
 
 def test_a_bad_password_and_a_hung_server_hold_up_no_other_and_back_off(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(visits, "_BACK_OFF_FROM_LOGIN", (NEVER, NEVER))
+    monkeypatch.setattr(polling, "_BACK_OFF_FROM_LOGIN", (NEVER, NEVER))
     alice, bob = site.user().deliver(spam()), site.user(password_file=str(tmp_path / "wrong"))
     (tmp_path / "wrong").write_text("not-the-password")
     with socket.create_server(("127.0.0.1", 0)) as hung:

@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 
 from spamd.config import Settings
-from spamd.lab.advice import advise
-from spamd.lab.experiments import Result
 from spamd.lab.experiments.comparison import paired_test
 from spamd.lab.experiments.drift import POLICIES
-from spamd.lab.tables import Table, rates
-from spamd.lab.trials import Outcome
+from spamd.lab.experiments.plan import Result
+from spamd.lab.experiments.tables import Table, rates
+from spamd.lab.experiments.trials import TrialResult
+from spamd.lab.report.advice import advise
 
 HAM, SPAM = 2000, 1000
 
 
 def outcome(lost, missed):
     scores = np.repeat([0.1, 0.99, 0.05, 0.9999], [HAM - lost, lost, missed, SPAM - missed])
-    return Outcome(np.arange(HAM + SPAM) >= HAM, scores, scores > 0.5)
+    return TrialResult(np.arange(HAM + SPAM) >= HAM, scores, scores > 0.5)
 
 
 def recommended(blend=(2, 3, 4), chi2=(9, 20, 12), noham=(4, 20), lost=2):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from spamd.errors import SpamdError
-from spamd.lab.classifiers import MODELS, create
+from spamd.lab.classifiers.registry import MODELS, create
 from spamd.labels import Label
 from tests import samples
 from tests.servers.daemon import run_cli
@@ -26,14 +26,14 @@ def index(tmp_path):
 def test_every_model_learns_one_lesson_at_a_time_and_scores_broken_mail(name):
     model = create(name)
     broken = [model.prepare(raw) for raw in (b"", b"\xff\x00\xfe", b"Subject: x")]
-    assert not model.judge(broken[0]).spam
+    assert not model.classify(broken[0]).spam
     for n in range(26):
         model.learn(model.prepare(samples.spam(n)), Label.SPAM)
         model.learn(model.prepare(samples.ham(n)), Label.HAM)
         if n >= 22:
-            assert model.judge(model.prepare(samples.spam(n + 100))).spam
-            assert not model.judge(model.prepare(samples.ham(n + 100))).spam
-    assert all(abs(model.judge(one).score) < 1e6 for one in broken)
+            assert model.classify(model.prepare(samples.spam(n + 100))).spam
+            assert not model.classify(model.prepare(samples.ham(n + 100))).spam
+    assert all(abs(model.classify(one).score) < 1e6 for one in broken)
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -4,8 +4,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from spamd.lab.classifiers import create
-from spamd.lab.counts import MAX_COUNT, Counts
+from spamd.lab.classifiers.counts import MAX_COUNT, Counts
+from spamd.lab.classifiers.registry import create
 from spamd.labels import Label
 from tests import samples
 from tests.servers.process import need
@@ -15,7 +15,7 @@ def score(lessons, text):
     model = create("crm114")
     for label, lesson in lessons:
         model.learn(model.prepare(lesson), label)
-    return model.judge(model.prepare(text)).score
+    return model.classify(model.prepare(text)).score
 
 
 def odds(weight, spam, ham):

@@ -14,10 +14,10 @@ from selectolax.lexbor import LexborHTMLParser
 
 from spamd.cli import main
 from spamd.config import Settings
-from spamd.lab import corpus, splits
+from spamd.lab.experiments import corpus, splits
 from spamd.lab.experiments.comparison import paired_test
-from spamd.lab.tables import Rate, Table
-from spamd.lab.trials import Lab, Outcome, Split, Trial
+from spamd.lab.experiments.tables import Rate, Table
+from spamd.lab.experiments.trials import Lab, Split, Trial, TrialResult
 from tests import samples
 from tests.servers.daemon import SPAMD, run_cli
 from tests.servers.process import wait_until
@@ -92,7 +92,7 @@ def test_flipped_labels_are_learned_and_true_ones_tested(tmp_path):
 
 def test_the_paired_t_test_matches_a_worked_example():
     def runs(*errors):
-        return [Outcome(np.zeros(100, bool), np.zeros(100), np.arange(100) < count) for count in errors]
+        return [TrialResult(np.zeros(100, bool), np.zeros(100), np.arange(100) < count) for count in errors]
 
     # Differences 1, 2, 3 have mean 2 and deviation 1. With 2 degrees of freedom, p = 1 - t / sqrt(t^2 + 2).
     test = paired_test(runs(6, 9, 4), runs(5, 7, 1))

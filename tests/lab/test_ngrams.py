@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from spamd.lab.classifiers import create
+from spamd.lab.classifiers.registry import create
 from spamd.labels import Label
 
 
@@ -10,7 +10,7 @@ def score(name, text):
     model = create(name)
     for label, body in ((Label.SPAM, "free cash now"), (Label.SPAM, "free free"), (Label.HAM, "cash free")):
         model.learn(model.prepare(f"\n{body}".encode()), label)
-    return model.judge(model.prepare(f"\n{text}".encode())).score
+    return model.classify(model.prepare(f"\n{text}".encode())).score
 
 
 # Smoothed priors are 3:2. Each factor is (count + 1) / (phrases seen in the class + distinct phrases).

@@ -1,9 +1,9 @@
 import pytest
 
-from spamd.lab import regimes
-from spamd.lab.classifiers import create
-from spamd.lab.protocol import Judgement
-from spamd.lab.regimes import Regime
+from spamd.evaluation.protocol import Prediction
+from spamd.lab.classifiers import regimes
+from spamd.lab.classifiers.regimes import Regime
+from spamd.lab.classifiers.registry import create
 from spamd.labels import Label
 from tests import samples
 
@@ -14,8 +14,8 @@ class Slow:
     def __init__(self):
         self.learned = []
 
-    def judge(self, message):
-        return Judgement(0, self.learned.count(message) >= message > 0)
+    def classify(self, message):
+        return Prediction(0, self.learned.count(message) >= message > 0)
 
     def learn(self, message, label):
         self.learned.append(message)
@@ -47,4 +47,4 @@ def test_training_on_errors_gets_the_daemons_model_past_untrained():
     regimes.train(
         model, [(model.prepare(write(n)), label) for n in range(30) for write, label in pairs], Regime.TOE
     )
-    assert model.judge(model.prepare(samples.spam(99))).spam
+    assert model.classify(model.prepare(samples.spam(99))).spam

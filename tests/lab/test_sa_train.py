@@ -4,11 +4,11 @@ import subprocess
 import numpy as np
 import pytest
 
-from spamd.lab import spamassassin
-from spamd.lab.classifiers import create
-from spamd.lab.regimes import Regime
-from spamd.lab.sa_train import Bayes
-from spamd.lab.spamassassin import Hits
+from spamd.lab.classifiers import spamassassin
+from spamd.lab.classifiers.regimes import Regime
+from spamd.lab.classifiers.registry import create
+from spamd.lab.classifiers.sa_train import Bayes
+from spamd.lab.classifiers.spamassassin import Hits
 from spamd.labels import Label
 from tests import samples
 from tests.servers.daemon import run_cli
@@ -58,7 +58,7 @@ def test_the_svm_finds_the_widest_margin():
         [(Hits(["S"], 0, tokens()), Label.SPAM), (Hits(["H"], 0, tokens()), Label.HAM)] * 3, Regime.TUNE
     )
     assert (model.weights["S"], model.weights["H"], model.threshold) == pytest.approx((1, -1, 0), abs=1e-3)
-    assert model.judge(Hits(["S", "UNHEARD_OF"], 0, tokens())) == (pytest.approx(1, abs=1e-3), True, False)
+    assert model.classify(Hits(["S", "UNHEARD_OF"], 0, tokens())) == (pytest.approx(1, abs=1e-3), True, False)
 
 
 def test_a_cycle_teaches_the_svms_errors_to_bayes():
@@ -66,7 +66,7 @@ def test_a_cycle_teaches_the_svms_errors_to_bayes():
     lessons = [(Hits([], 0, tokens(n)), Label.SPAM if n % 4 == 0 else Label.HAM) for n in range(1, 41)]
     model = create("sa-train")
     assert model.train(lessons, Regime.TUNE) == 1
-    assert [model.judge(hits).spam for hits, _ in lessons] == [label is Label.SPAM for _, label in lessons]
+    assert [model.classify(hits).spam for hits, _ in lessons] == [label is Label.SPAM for _, label in lessons]
     assert model.bayes.bands(tokens(40)) != []
     assert model.bayes.bands(tokens(39)) == []
 
@@ -89,7 +89,10 @@ def test_heuristics_give_spamassassins_own_total(tmp_path):
     _, scores, flagged = real_verdict(tmp_path, "use_bayes 0\n", DRUGS)
     model = create("heuristics")
     assert "SUBJ_ALL_CAPS" in scores
-    assert model.judge(model.prepare(DRUGS))[:2] == (pytest.approx(sum(scores.values()), abs=1e-3), flagged)
+    assert model.classify(model.prepare(DRUGS))[:2] == (
+        pytest.approx(sum(scores.values()), abs=1e-3),
+        flagged,
+    )
 
 
 def test_a_message_is_scanned_once_and_cached_for_its_owner_alone(monkeypatch):
@@ -119,6 +122,6 @@ def test_real_spamassassin_accepts_local_cf_and_scores_as_we_do(tmp_path):
         _, scores, flagged = real_verdict(tmp_path, config, raw)
         assert flagged == is_spam
         assert sum(scores.values()) - model.threshold == pytest.approx(
-            model.judge(model.prepare(raw)).score, abs=0.01
+            model.classify(model.prepare(raw)).score, abs=0.01
         )
     assert (tmp_path / "local.cf.bayes").stat().st_mode & 0o077 == 0

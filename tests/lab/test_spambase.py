@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.io.arff import loadarff
 
-from spamd.lab import spambase_features as features
-from spamd.lab.classifiers import create
+from spamd.lab.classifiers import spambase_features as features
+from spamd.lab.classifiers.registry import create
 from spamd.labels import Label
 
 
@@ -44,14 +44,14 @@ def test_bins_are_absent_and_thirds_of_the_rest():
 def test_naive_bayes_matches_a_worked_example():
     model = trained("spambase-nb", [{"free": 1}] * 3 + [{}], [{"free": 1}] + [{}] * 5)
     # Priors 4:6, and one pseudo-count for each of four bins.
-    assert model.judge({"free": 1}).score == pytest.approx(math.log(4 / 6 * (4 / 8) / (2 / 10)))
-    assert model.judge({}).score == pytest.approx(math.log(4 / 6 * (2 / 8) / (6 / 10)))
+    assert model.classify({"free": 1}).score == pytest.approx(math.log(4 / 6 * (4 / 8) / (2 / 10)))
+    assert model.classify({}).score == pytest.approx(math.log(4 / 6 * (2 / 8) / (6 / 10)))
 
 
 def test_logistic_regression_finds_the_odds_in_the_data():
     model = trained("spambase-logistic", [{"free": 1}] * 30 + [{}] * 10, [{"free": 1}] * 10 + [{}] * 50)
-    assert model.judge({"free": 1}).score == pytest.approx(math.log(30 / 10), abs=0.1)
-    assert model.judge({}).score == pytest.approx(math.log(10 / 50), abs=0.1)
+    assert model.classify({"free": 1}).score == pytest.approx(math.log(30 / 10), abs=0.1)
+    assert model.classify({}).score == pytest.approx(math.log(10 / 50), abs=0.1)
 
 
 def test_only_the_perceptron_learns_exclusive_or():
@@ -60,7 +60,7 @@ def test_only_the_perceptron_learns_exclusive_or():
     verdicts = {}
     for name in ("spambase-mlp", "spambase-logistic"):
         model = trained(name, cases[:2] * 12, cases[2:] * 12)
-        verdicts[name] = [model.judge(case).spam for case in cases]
+        verdicts[name] = [model.classify(case).spam for case in cases]
         if name == "spambase-mlp":
             assert [layer.shape for layer in model.model.coefs_] == [(20, 10), (10, 1)]
     assert verdicts["spambase-mlp"] == [True, True, False, False] != verdicts["spambase-logistic"]

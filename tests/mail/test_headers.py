@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamd.labels import Category
+from spamd.labels import Verdict
 from spamd.mail.headers import our_verdict, split, stamp
 from spamd.mail.identity import BODY_PREFIX, delivery, digest
 from tests import samples
@@ -24,7 +24,7 @@ def test_an_mbox_separator_stays_on_top():
 def test_a_stamped_message_keeps_its_body_and_carries_our_verdict(pieces):
     raw = b"".join(pieces)
     assert split(stamp(raw, OURS))[1] == split(raw)[1]
-    assert our_verdict(stamp(raw, OURS)) is Category.SPAM
+    assert our_verdict(stamp(raw, OURS)) is Verdict.SPAM
 
 
 def test_another_filters_verdict_is_not_ours():

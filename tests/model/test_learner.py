@@ -12,7 +12,8 @@ from spamd.mail.parse import parse, text_only
 from spamd.model import chi2, replay
 from spamd.model.evidence import evidence
 from spamd.model.learner import Learner
-from spamd.model.scorer import MIN_LESSONS, Scorer
+from spamd.model.readiness import MIN_LESSONS
+from spamd.model.scorer import Scorer
 from tests.samples import ham, message, spam
 
 SPAM = Thresholds().spam

@@ -6,15 +6,15 @@ import threading
 import msgspec
 
 from spamd.config import Settings
-from spamd.gateways.screening import Action, Verdict
-from spamd.labels import Category
+from spamd.filter.decision import Action, Decision
+from spamd.labels import Verdict
 
-HAM = Verdict(Category.HAM, Action.TAG, 0.9, 0.25, 0.5)
-SPAM = Verdict(Category.SPAM, Action.TAG, 0.9, 0.955, 1.0)
+HAM = Decision(Verdict.HAM, Action.TAG, 0.9, 0.25, 0.5)
+SPAM = Decision(Verdict.SPAM, Action.TAG, 0.9, 0.955, 1.0)
 
 
-def stamp_of(verdict, line_end=b"\r\n"):
-    return b"".join(f"{name}: {value}".encode() + line_end for name, value in verdict.headers())
+def stamp_of(decision, line_end=b"\r\n"):
+    return b"".join(f"{name}: {value}".encode() + line_end for name, value in decision.headers())
 
 
 class Gateway:

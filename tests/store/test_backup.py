@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from spamd.config import Settings
 from spamd.config.store import Store
-from spamd.labels import Category, Source
+from spamd.labels import Source, Verdict
 from spamd.learning import trainer
 from spamd.store import correspondents, schema, selection, tallies
 from spamd.store.database import Database
@@ -22,7 +22,7 @@ def fill(ledger):
     ledger.teach([*mixture(0, 5), spam(0, Source.SAMPLE, "bob"), spam(9, Source.MOVE, "carol")])
     selection.forget(ledger, selection.chosen(ledger, selection.Selection(user="carol")))
     correspondents.add(ledger.database, [-(2**63), 5], datetime.now(UTC))
-    tallies.add(ledger.database, {Category.HAM: 3})
+    tallies.add(ledger.database, {Verdict.HAM: 3})
     trainer.refresh(ledger)
 
 

@@ -12,7 +12,10 @@ from sqlalchemy import inspect
 
 from spamd.config import Settings
 from spamd.config.store import Store
-from spamd.store import schema, watching  # noqa: F401
+from spamd.store import (
+    schema,
+    watching,  # noqa: F401
+)
 from spamd.store.database import Database
 from spamd.store.errors import DamagedError, RefusedError, StoreError
 from spamd.store.ledger import Ledger

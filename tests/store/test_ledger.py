@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, strategies
 from hypothesis import settings as hypothesis_settings
 from prometheus_client import REGISTRY
 
-from spamd.labels import Category, Source
+from spamd.labels import Source, Verdict
 from spamd.mail.features import correspondent
 from spamd.mail.parse import GTUBE
 from spamd.store import correspondents, tallies
@@ -158,7 +158,7 @@ def test_a_follower_skips_no_lesson_of_concurrent_writers(ledger):
 
 
 def test_tallies_add_up(database):
-    tallies.add(database, {Category.SPAM: 2, Category.HAM: 5})
-    tallies.add(database, {Category.SPAM: 1})
-    assert tallies.since(database, NOW.date()) == dict.fromkeys(Category, 0) | {"spam": 3, "ham": 5}
+    tallies.add(database, {Verdict.SPAM: 2, Verdict.HAM: 5})
+    tallies.add(database, {Verdict.SPAM: 1})
+    assert tallies.since(database, NOW.date()) == dict.fromkeys(Verdict, 0) | {"spam": 3, "ham": 5}
     assert not any(tallies.since(database, NOW.date() + timedelta(2)).values())

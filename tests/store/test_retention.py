@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import func, select
 
-from spamd.labels import Category, Source
+from spamd.labels import Source, Verdict
 from spamd.store import correspondents, retention, schema, selection, tallies
 from tests.store.lessons import HAM, SPAM, digests, ham, limit, mixture, spam
 
@@ -44,7 +44,7 @@ def test_everything_else_expires_too(ledger):
     ledger.teach([spam(0)])
     selection.forget(ledger, selection.chosen(ledger, selection.Selection()))
     correspondents.add(ledger.database, [1, -2], NOW)
-    tallies.add(ledger.database, {Category.HAM: 1})
+    tallies.add(ledger.database, {Verdict.HAM: 1})
     tables = schema.tombstones, schema.correspondents, schema.tallies
     ledger.expire()
     assert rows(ledger, *tables) == [1, 2, 1]

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.stats import ttest_rel
 from sklearn.metrics import roc_curve
 
-from spamd.lab import splits
-from spamd.lab.experiments import Plan, Result
-from spamd.lab.measures import missed_when_losing
-from spamd.lab.tables import AREA, LOST, MISSED, Rate, Row, Table, rates
-from spamd.lab.trials import Lab, Outcome, Split, Trial
+from spamd.evaluation.measures import missed_when_losing
+from spamd.lab.experiments import splits
+from spamd.lab.experiments.plan import Plan, Result
+from spamd.lab.experiments.tables import AREA, LOST, MISSED, Rate, Row, Table, rates
+from spamd.lab.experiments.trials import Lab, Split, Trial, TrialResult
 
 HAM_BUDGETS = (0.01, 0.001)
 
@@ -36,7 +36,7 @@ def crossval(lab: Lab, plan: Plan) -> Result:
 
 def tradeoff(lab: Lab, plan: Plan) -> Result:
     runs = _run(lab, plan, "samples", splits.samples(lab.is_spam, plan.repeats, plan.seed))
-    pooled = {model: Outcome.pooled(outcomes) for model, outcomes in runs.items()}
+    pooled = {model: TrialResult.pooled(outcomes) for model, outcomes in runs.items()}
     rows = [
         {"model": model, **_budgets(one, plan.repeats), AREA: Rate.of(one.roc_area_above)}
         for model, one in pooled.items()
@@ -46,17 +46,17 @@ def tradeoff(lab: Lab, plan: Plan) -> Result:
     return Result(method, Table("tradeoff", rows), data=Table("curves", points), outcomes=pooled)
 
 
-def _run(lab: Lab, plan: Plan, what: str, drawn: list[Split]) -> dict[str, list[Outcome]]:
+def _run(lab: Lab, plan: Plan, what: str, drawn: list[Split]) -> dict[str, list[TrialResult]]:
     return lab.run(what, {model: [Trial(model, split) for split in drawn] for model in plan.models})
 
 
-def _compare(name: str, method: str, runs: dict[str, list[Outcome]]) -> Result:
+def _compare(name: str, method: str, runs: dict[str, list[TrialResult]]) -> Result:
     table = Table(name, [{"model": model, **rates(outcomes)} for model, outcomes in runs.items()])
     tests = [{"model": a, "against": b, **paired_test(runs[a], runs[b])} for a, b in combinations(runs, 2)]
     return Result(method, table, Table("t-tests", tests) if tests else None)
 
 
-def paired_test(first: list[Outcome], second: list[Outcome]) -> Row:
+def paired_test(first: list[TrialResult], second: list[TrialResult]) -> Row:
     """Two-sided, on the share of wrong verdicts. Differences that never vary cannot be tested."""
     wrong = np.array([[one.wrong for one in runs] for runs in (first, second)])
     differences = wrong[0] - wrong[1]
@@ -64,7 +64,7 @@ def paired_test(first: list[Outcome], second: list[Outcome]) -> Row:
     return {"difference in wrong %": Rate.of(*differences.tolist()), "t": float(t), "p": float(p)}
 
 
-def _budgets(pooled: Outcome, repeats: int) -> Row:
+def _budgets(pooled: TrialResult, repeats: int) -> Row:
     """Pooling repeats the same ham, so it does not help to measure a smaller share."""
     ham, spam = pooled.ham, pooled.spam
     return {
@@ -75,7 +75,7 @@ def _budgets(pooled: Outcome, repeats: int) -> Row:
     }
 
 
-def _curve(model: str, outcome: Outcome) -> list[Row]:
+def _curve(model: str, outcome: TrialResult) -> list[Row]:
     points = np.column_stack(roc_curve(outcome.is_spam, outcome.scores)).tolist()
     return [
         {"model": model, "threshold": threshold, LOST: Rate.of(lost), MISSED: Rate.of(1 - caught)}

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 
 from spamd.config.imap import Feedback, Policy
-from spamd.lab.corpus import UnsuitableError
-from spamd.lab.experiments import Plan, Result
-from spamd.lab.tables import AREA, LOST, MISSED, Rate, Row, Table
-from spamd.lab.trials import Lab, Outcome, Split, Trial
-from spamd.model.scorer import MIN_LESSONS
+from spamd.lab.experiments.corpus import UnsuitableError
+from spamd.lab.experiments.plan import Plan, Result
+from spamd.lab.experiments.tables import AREA, LOST, MISSED, Rate, Row, Table
+from spamd.lab.experiments.trials import Lab, Split, Trial, TrialResult
+from spamd.model.readiness import MIN_LESSONS
 
 #: Without sampling, the daemon's policies are the paper's.
 POLICIES = {
@@ -59,9 +59,9 @@ def _early_and_late(lab: Lab, order: list[int], train: int | None) -> Split:
     return Split(tuple(order[:train]), tuple(order[train:]))
 
 
-def _errors(run: Outcome) -> Row:
+def _errors(run: TrialResult) -> Row:
     return {LOST: Rate.of(run.ham_lost), MISSED: Rate.of(run.spam_missed)}
 
 
-def _week(run: Outcome) -> Row:
+def _week(run: TrialResult) -> Row:
     return {"ham": len(run.ham), "spam": len(run.spam), **_errors(run)}

@@ -5,12 +5,12 @@ from statistics import fmean
 
 import numpy as np
 
-from spamd.lab import splits
-from spamd.lab.corpus import MIN_MESSAGES, UnsuitableError
-from spamd.lab.experiments import Plan, Result
-from spamd.lab.regimes import Regime
-from spamd.lab.tables import Row, Table, rates
-from spamd.lab.trials import Lab, Outcome, Split, Trial
+from spamd.lab.classifiers.regimes import Regime
+from spamd.lab.experiments import splits
+from spamd.lab.experiments.corpus import MIN_MESSAGES, UnsuitableError
+from spamd.lab.experiments.plan import Plan, Result
+from spamd.lab.experiments.tables import Row, Table, rates
+from spamd.lab.experiments.trials import Lab, Split, Trial, TrialResult
 from spamd.labels import Label
 
 NOISE_PERCENTS = (0.0, 0.6, 1.2, 1.8, 2.4)
@@ -103,7 +103,7 @@ def mailboxes(lab: Lab, plan: Plan) -> Result:
             for name, among in boxes.items()
         }
         for training, parts in (("per mailbox", alone), ("pooled", together)):
-            whole = [Outcome.pooled(repeat) for repeat in zip(*parts.values(), strict=True)]
+            whole = [TrialResult.pooled(repeat) for repeat in zip(*parts.values(), strict=True)]
             totals.append({"model": model, "training": training, **rates(whole)})
             details += [
                 {"model": model, "training": training, "mailbox": n, **rates(parts[n])} for n in parts
@@ -138,5 +138,5 @@ def _pool(parts: tuple[Split, ...], seed: tuple[int, ...]) -> Split:
     return Split(splits.positions(train), tuple(at for part in parts for at in part.test))
 
 
-def _cycles(runs: list[Outcome]) -> Row:
+def _cycles(runs: list[TrialResult]) -> Row:
     return {"cycles": fmean(run.cycles for run in runs)}

@@ -1,0 +1,169 @@
+"""Checks that Postfix can reach the milter, and delivers mail when it cannot. It only runs `postconf`."""
+
+import grp
+import os
+import pwd
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from spamd.config.section import Address
+from spamd.doctor.findings import Finding, failed, ok, permits, warning
+
+#: Seconds. These are the settings of deploy/postfix/main.cf.
+_TIMEOUTS = {"connect_timeout": 2, "command_timeout": 5, "content_timeout": 15}
+_LONGEST_WAIT = 20
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_LOOPBACK = {"127.0.0.1", "localhost"}
+_RELOAD = "then run `postfix reload`"
+_PUBLIC_SERVICE = re.compile(r"(.*:)?(smtp|25)/inet|smtpd/pass")
+
+
+@dataclass(frozen=True)
+class _Server:
+    """One smtpd of master.cf, with the settings that apply to it."""
+
+    name: str
+    chrooted: bool
+    settings: dict[str, str]
+
+    @property
+    def spool(self) -> Path:
+        return Path(self.settings["queue_directory"])
+
+    def milters(self) -> dict[str, dict[str, str]]:
+        """Return each milter's address, and the settings that it has in braces."""
+        found = {}
+        for entry in re.findall(r"\{[^}]*\}|[^\s,{}]+", self.settings["smtpd_milters"]):
+            address, _, rest = re.sub(r"[\s,]+", " ", entry.strip("{}, ")).partition(" ")
+            found[address] = dict(re.findall(r"(\w+) ?= ?(\S+)", rest))
+        return {} if "no_milters" in self.settings["receive_override_options"] else found
+
+    def own_settings(self, milter: Address) -> dict[str, str] | None:
+        """Return the settings in braces of the entry that leads to this milter, if one does."""
+        return next((own for entry, own in self.milters().items() if self._leads(entry, milter)), None)
+
+    def _leads(self, entry: str, milter: Address) -> bool:
+        kind, _, place = entry.partition(":")
+        if milter.path:
+            seen = self.spool / (place.lstrip("/") if self.chrooted else place)
+            return kind in ("unix", "local") and seen.resolve() == Path(milter.path).resolve()
+        host, _, port = place.rpartition(":")
+        hosts = {host.strip("[]"), milter.host}
+        same_host = len(hosts) == 1 or hosts == _LOOPBACK or milter.host in ("0.0.0.0", "::")
+        return kind == "inet" and port == str(milter.port) and same_host
+
+
+def check(milter: Address, deadline: float, folder: Path | None) -> Iterator[Finding]:
+    """`folder` holds main.cf, where that is not Postfix's default."""
+    postconf = shutil.which("postconf") or shutil.which("postconf", path="/usr/sbin:/usr/local/sbin")
+    if not postconf or not (folder or _is_configured(postconf)):
+        missing = "Postfix is not set up on this host, so the MTA's settings were not checked"
+        yield warning(missing, "compare them with docs/postfix.md or docs/sendmail.md")
+        return
+    try:
+        servers = _servers([postconf, *(["-c", str(folder)] if folder else [])])
+    except subprocess.CalledProcessError as error:
+        yield failed(error.stderr.strip(), "mend what it names, or give main.cf's folder with --postfix")
+        return
+    filtered = [(server, own) for server in servers if (own := server.own_settings(milter)) is not None]
+    for server in servers:
+        if server.own_settings(milter) is None and (_PUBLIC_SERVICE.fullmatch(server.name) or not filtered):
+            yield _not_filtered(server, milter)
+    if not servers:
+        yield failed("master.cf has no smtpd, so no mail reaches the filter", f"enable one, {_RELOAD}")
+    for server, own in filtered:
+        faults = [*_waits(server, own, deadline), *_macros(server), *_access(server, milter)]
+        yield from faults or [ok(f"{server.name} uses the filter, and accepts mail while it is down")]
+
+
+def _is_configured(postconf: str) -> bool:
+    default = subprocess.run([postconf, "-dh", "config_directory"], capture_output=True, text=True).stdout
+    return Path(os.environ.get("MAIL_CONFIG") or default.strip(), "main.cf").exists()
+
+
+def _servers(postconf: list[str]) -> list[_Server]:
+    def ask(option: str) -> dict[str, str]:
+        done = subprocess.run(
+            [*postconf, option], capture_output=True, check=True, text=True, errors="replace"
+        )
+        return dict(re.findall(r"(?m)^(\S+) = ?(.*)", done.stdout))
+
+    main, fields, overrides = ask("-x"), ask("-F"), ask("-xP")
+    servers = []
+    for key, command in fields.items():
+        name, _, field = key.rpartition("/")
+        if field == "command" and command.split()[0] == "smtpd":
+            own = {key.removeprefix(f"{name}/"): value for key, value in overrides.items()}
+            chroot = fields[f"{name}/chroot"]
+            by_default = chroot == "-" and main["compatibility_level"] == "0"
+            servers.append(_Server(name, chroot == "y" or by_default, main | own))
+    return servers
+
+
+def _not_filtered(server: _Server, milter: Address) -> Finding:
+    address, path = (
+        str(milter) if milter.path else f"inet:{milter.host}:{milter.port}",
+        Path(milter.path or ""),
+    )
+    if milter.path and path.is_relative_to(server.spool):
+        address = f"unix:{path.relative_to(server.spool)}"
+    elif milter.path and server.chrooted:
+        return failed(
+            f"{server.name} runs in a chroot, from which it cannot see {path}",
+            f"set `listen.milter` to a TCP address, or to a socket under {server.spool}: see docs/postfix.md",
+        )
+    options = ", ".join(f"{name}={seconds}s" for name, seconds in _TIMEOUTS.items())
+    return failed(
+        f"{server.name} does not use {milter}: its milters are {', '.join(server.milters()) or 'none'}",
+        f"add `{{ {address}, default_action=accept, {options} }}` to smtpd_milters in main.cf, "
+        f"see that master.cf does not override it, {_RELOAD}",
+    )
+
+
+def _waits(server: _Server, own: dict[str, str], deadline: float) -> Iterator[Finding]:
+    def setting(name: str) -> str:
+        return own.get(name) or server.settings[f"milter_{name}"]
+
+    def fix(name: str, value: str) -> str:
+        return f"set `{name}={value}` in the braces round the filter's address in smtpd_milters, {_RELOAD}"
+
+    if (action := setting("default_action")).lower() != "accept":
+        text = f"{server.name} answers `{action}` to all mail while the filter is down"
+        yield failed(text, fix("default_action", "accept"))
+    for name, advised in _TIMEOUTS.items():
+        least = deadline if name == "content_timeout" else 0
+        better = fix(name, f"{max(advised, least + 10 if least else 0):.0f}s")
+        if not (written := re.fullmatch(r"(\d+)([smhdw]?)", setting(name))):
+            yield failed(f"{server.name} has {name}={setting(name)}, which is not a time", better)
+        elif (seconds := int(written[1]) * _UNITS[written[2] or "s"]) <= least:
+            yield failed(f"{server.name} gives up after {seconds} s, before the filter's deadline", better)
+        elif seconds > least + _LONGEST_WAIT:
+            yield warning(f"{server.name} holds each message for {seconds} s if the filter freezes", better)
+
+
+def _macros(server: _Server) -> Iterator[Finding]:
+    if "{auth_authen}" not in server.settings["milter_mail_macros"]:
+        text = f"{server.name} does not say who has logged in, so your users' own mail would be scored"
+        yield failed(text, f"add {{auth_authen}} to milter_mail_macros, {_RELOAD}")
+
+
+def _access(server: _Server, milter: Address) -> Iterator[Finding]:
+    """Postfix enters its spool folder as root, and only then becomes its own user."""
+    if not milter.path or not (socket := Path(milter.path).resolve()).exists():
+        return
+    user = pwd.getpwnam(server.settings["mail_owner"])
+    group = grp.getgrgid(user.pw_gid).gr_name
+    may = partial(permits, user.pw_uid, os.getgrouplist(user.pw_name, user.pw_gid))
+    above_spool = server.spool.resolve().parents if socket.is_relative_to(server.spool.resolve()) else ()
+    for folder in socket.parents:
+        if folder not in above_spool and not may(folder, os.X_OK):
+            fix = f"run `chgrp {group} {folder} && chmod g+xs {folder}`, and restart the filter"
+            yield failed(f"user {user.pw_name} cannot enter {folder}", fix)
+    if not may(socket, os.W_OK):
+        fix = f"run `chgrp {group} {socket.parent} && chmod g+xs {socket.parent}`, and restart the filter"
+        yield failed(f"user {user.pw_name} cannot write to {socket}", fix)

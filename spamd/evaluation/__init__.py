@@ -1,0 +1,1 @@
+"""Measures the filter on labelled mail, and on the site's own lessons."""

@@ -1,0 +1,118 @@
+"""When each account is polled, and on how many connections.
+
+Each server has connections of its own, so one that hangs holds up no other. Where they suffice, every
+account stays connected under IDLE. Otherwise the accounts take turns, and those that are new or failing
+get at most half of the connections. Each poll runs on a thread of its own.
+"""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from threading import Event, Thread
+
+import structlog
+
+from spamd import metrics
+from spamd.config.imap import Imap
+from spamd.errors import SpamdError
+from spamd.imap.mailbox import Mailbox
+from spamd.imap.session import LoginRefusedError, connect
+from spamd.store.watching import Health, State
+
+#: The first and the longest pause after a failure, in seconds. Servers ban those who keep failing to log in.
+_BACK_OFF, _BACK_OFF_FROM_LOGIN = (1, 60), (5, 900)
+#: A client's move can be several commands, so a change is followed by looks at growing intervals.
+_SECOND_LOOK = 0.5
+#: A server that keeps ending IDLE at once, with nothing to show for it, is asked less and less often.
+_HASTY, _LEAST_REST = 0.25, 0.02
+
+log = structlog.get_logger()
+
+
+class AccountPoller:
+    """Polls one account. `ended` is set after each poll."""
+
+    def __init__(self, mailbox: Mailbox, ended: Event) -> None:
+        self.mailbox, self.health = mailbox, Health()
+        self.due, self.busy = time.monotonic(), False
+        #: Stay connected after a pass.
+        self.stays = False
+        self.dismissed, self._ended = Event(), ended
+        self._failures = 0
+
+    def start(self) -> None:
+        self.busy = True
+        Thread(target=self._poll, daemon=True).start()
+
+    def _poll(self) -> None:
+        imap = self.mailbox.site.settings.imap
+        self.due = time.monotonic() + imap.interval
+        try:
+            self._watch(imap)
+        except Exception as error:  # noqa: BLE001
+            if not self.dismissed.is_set():
+                self._fail(error)
+        finally:
+            self.busy = False
+            self._ended.set()
+
+    def _watch(self, imap: Imap) -> None:
+        with connect(self.mailbox.account, imap.timeout) as session:
+            pause, rest = imap.interval, _LEAST_REST
+            while not self.dismissed.is_set():
+                changed = self.mailbox.look(session)
+                self._succeed()
+                if not self.stays:
+                    return
+                pause = min(_SECOND_LOOK if changed else pause * 2, imap.interval)
+                began = time.monotonic()
+                self.mailbox.wait(session, pause, self.dismissed)
+                false_alarm = not changed and time.monotonic() - began < _HASTY
+                rest = min(rest * 2, imap.interval) if false_alarm else _LEAST_REST
+                self.dismissed.wait(rest)
+
+    def _succeed(self) -> None:
+        if self._failures:
+            key = self.mailbox.account.key
+            log.info("account recovered", user=key.name, server=key.server)
+        self.health, self._failures = Health(State.WATCHING, None, datetime.now(UTC)), 0
+
+    def _fail(self, error: Exception) -> None:
+        key = self.mailbox.account.key
+        text = str(error) if isinstance(error, SpamdError) else f"{type(error).__name__}: see the log"
+        if text == self.health.error:
+            metrics.ERRORS.labels("watcher").inc()
+        else:
+            metrics.failed("watcher", error, user=key.name, server=key.server)
+        first, longest = _BACK_OFF_FROM_LOGIN if isinstance(error, LoginRefusedError) else _BACK_OFF
+        self.due = time.monotonic() + min(first * 2 ** min(self._failures, 10), longest)
+        self._failures += 1
+        self.health = self.health._replace(state=State.FAILING, error=text)
+
+
+def seat(pollers: list[AccountPoller], connections: int) -> None:
+    """Choose which of one server's accounts stay connected: all that fit, or some named in the config."""
+    named = [poller for poller in pollers if poller.mailbox.account.table.user]
+    staying = set(pollers if len(pollers) <= connections else named[: connections // 2])
+    for poller in pollers:
+        poller.stays = poller in staying
+
+
+def start_due(pollers: list[AccountPoller], leaving: Iterable[AccountPoller], connections: int) -> None:
+    """Start the polling to one server that are due, as far as its connections allow."""
+    now = time.monotonic()
+    busy = [poller for poller in pollers if poller.busy]
+    free = connections - len(busy) - sum(poller.busy for poller in leaving)
+    turns = connections - sum(poller.stays for poller in pollers)
+    free_for_doubtful = max(turns // 2, 1) - sum(map(_is_doubtful, busy))
+    due = [poller for poller in pollers if not poller.busy and poller.due <= now]
+    for poller in sorted(due, key=lambda poller: (not poller.stays, poller.due)):
+        if free <= 0:
+            break
+        if not _is_doubtful(poller) or free_for_doubtful > 0:
+            free, free_for_doubtful = free - 1, free_for_doubtful - _is_doubtful(poller)
+            poller.start()
+
+
+def _is_doubtful(poller: AccountPoller) -> bool:
+    return not poller.stays and poller.health.state is not State.WATCHING

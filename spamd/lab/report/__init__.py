@@ -1,0 +1,1 @@
+"""Turns the experiments' figures into a page, plots and advice."""
