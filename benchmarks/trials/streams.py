@@ -7,7 +7,7 @@ from statistics import fmean
 
 from benchmarks.trials.corpora import Figure, examples, labelled_mail, taught, tested
 from spamd.config import Settings
-from spamd.config.imap import Feedback, Policy
+from spamd.config.feedback import Feedback, Policy
 from spamd.config.model import Kind
 from spamd.evaluation import simulation
 from spamd.evaluation.measures import summarise

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from spamd.config.imap import Policy
+from spamd.config.feedback import Policy
 from spamd.labels import Label, Source, Verdict
 from spamd.learning.trainer import daemon_is_running
 from spamd.model.readiness import shortfall

@@ -11,15 +11,25 @@ from spamd.errors import SpamdError
 
 COMMANDS = {
     "demo": "See it work, with no mail server and no set-up.",
+    "setup": "Write the config, and connect the mail servers.",
     "serve": "Run the filter.",
     "status": "Show whether it is ready, and what it has done.",
     "doctor": "Check the set-up, and say how to fix what is wrong.",
+    "history": "Find a message, and see what became of it.",
+    "allow": "Always let a sender's mail in.",
+    "block": "Always mark a sender's mail as spam.",
+    "lists": "Show the allowed and blocked senders, and users' preferences.",
+    "recall": "Move a spam and its copies out of everyone's inbox.",
+    "review": "Approve or drop the moves that were held.",
+    "report": "Count the mail, the verdicts and the corrections of a period.",
+    "erase": "Remove everything that is stored about a person.",
     "learn": "Teach it spam and ham.",
     "check": "Score messages.",
     "explain": "Show why a message gets its score.",
     "lessons": "List, question and forget what it was taught.",
     "calibrate": "Propose a threshold from the site's own lessons.",
     "evaluate": "Measure models, policies and thresholds on your mail.",
+    "web-password": "Set the password of the web console.",
     "backup": "Copy the database, even while the filter runs.",
     "restore": "Bring a backup back.",
 }
@@ -39,7 +49,8 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"spamd.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        name = cmd_name.replace("-", "_")
+        return getattr(import_module(f"spamd.cli.{name}"), name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

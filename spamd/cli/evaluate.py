@@ -14,7 +14,7 @@ from spamd.cli.experiments import COMMANDS
 from spamd.cli.progress import progress
 from spamd.cli.shares import Share
 from spamd.config import Settings
-from spamd.config.imap import Policy
+from spamd.config.feedback import Policy
 from spamd.errors import SpamdError
 from spamd.evaluation import simulation
 from spamd.evaluation.measures import percent, summarise

@@ -5,12 +5,17 @@ from pathlib import Path
 
 from msgspec import field
 
-from spamd.config.daemon import Daemon, Exempt, Listen, Site
-from spamd.config.imap import Feedback, Imap
+from spamd.config.daemon import Daemon, Listen
+from spamd.config.dns import Dns
+from spamd.config.feedback import Feedback
+from spamd.config.history import History
+from spamd.config.imap import Imap
 from spamd.config.model import Model, Thresholds
 from spamd.config.proxy import Smtp, Spamc
 from spamd.config.section import Section
+from spamd.config.site import Exempt, Site
 from spamd.config.store import Store
+from spamd.config.web import Web
 
 SERVICE_CONFIG = Path("/etc/spamd-milter/spamd.toml")
 SERVICE_DATA = Path("/var/lib/spamd-milter")
@@ -30,12 +35,15 @@ class Settings(Section, frozen=True):
     model: Model = field(default_factory=Model)
     thresholds: Thresholds = field(default_factory=Thresholds)
     site: Site = field(default_factory=Site)
+    dns: Dns = field(default_factory=Dns)
     exempt: Exempt = field(default_factory=Exempt)
     store: Store = field(default_factory=Store)
+    history: History = field(default_factory=History)
     feedback: Feedback = field(default_factory=Feedback)
     imap: Imap = field(default_factory=Imap)
     smtp: Smtp = field(default_factory=Smtp)
     spamc: Spamc = field(default_factory=Spamc)
+    web: Web = field(default_factory=Web)
 
     @property
     def lock_file(self) -> Path:

@@ -1,11 +1,11 @@
-"""Settings of the daemon: where it listens, how it runs, and which mail it leaves alone."""
+"""Settings of the daemon: where it listens, and how it runs."""
 
 import os
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from spamd.config.section import Address, Network, Section
+from spamd.config.section import Address, Section
 
 DEFAULT_MILTER = Address("inet:127.0.0.1:8894")
 DEFAULT_METRICS = Address("inet:127.0.0.1:9894")
@@ -20,6 +20,8 @@ class Listen(Section, frozen=True):
     spamc: Address | None = None
     #: HTTP, for /metrics and /health.
     metrics: Address | None = None
+    #: HTTP, for the web console. Unset, it is off.
+    web: Address | None = None
     #: The group that may use the unix sockets. Unset, they keep the group that their folder gives them.
     group: str | None = None
 
@@ -41,17 +43,3 @@ class Daemon(Section, frozen=True):
     dry_run: bool = False
     #: The least severe events that are logged.
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-
-
-class Site(Section, frozen=True):
-    #: The authserv-ids with which the site's own servers sign Authentication-Results. No other is believed.
-    authserv_ids: tuple[str, ...] = ()
-
-
-class Exempt(Section, frozen=True):
-    #: Mail from clients in these networks is `allowed`.
-    networks: tuple[Network, ...] = ()
-    #: Mail that is only for these addresses or domains is `allowed`.
-    recipients: tuple[str, ...] = ()
-    #: Mail From these addresses or domains is `allowed`, if the site's Authentication-Results vouches for it.
-    senders: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 from typing import TypeVar
 
-from spamd.config.imap import Feedback
+from spamd.config.feedback import Feedback
 from spamd.evaluation.protocol import Classifier, Example, Scored
 from spamd.labels import Label, Source, Verdict
 from spamd.learning import policy

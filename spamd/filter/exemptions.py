@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from spamd.config import Settings
-from spamd.config.daemon import Exempt
+from spamd.config.site import Exempt
 from spamd.filter.envelope import Envelope
 from spamd.mail.parse import Mail
 

@@ -6,7 +6,7 @@ end, and reads on until they hold still. It decides nothing.
 
 from collections.abc import Iterator, Mapping
 
-from spamd.config.imap import Feedback, Policy
+from spamd.config.feedback import Feedback, Policy
 from spamd.imap.accounts import Account
 from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role, roles_of
 from spamd.imap.moves import Sighting

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from operator import attrgetter
 
-from spamd.config.imap import Feedback, Policy
+from spamd.config.feedback import Feedback, Policy
 from spamd.imap import moves
 from spamd.imap.folders import Role
 from spamd.imap.records import DAY, Copy, Memory, Placement, Record

@@ -6,7 +6,7 @@ Both are pure. The IMAP watcher and `evaluate feedback` decide with nothing else
 from enum import Enum, auto
 from typing import NamedTuple
 
-from spamd.config.imap import Feedback, Policy
+from spamd.config.feedback import Feedback, Policy
 from spamd.labels import Label, Source, Verdict
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.mail import hashing
+from spamd.mail.delivery import Delivery
 from spamd.mail.hashing import MIX, Hashes
 from spamd.mail.parse import Mail
 from spamd.mail.traits import Traits, traits
@@ -57,6 +58,7 @@ class Features(NamedTuple):
     sketch: Hashes
     link_digest: int
     correspondent: int
+    delivery: Delivery | None
 
 
 class Tokens(NamedTuple):
@@ -89,7 +91,9 @@ def features(mail: Mail) -> Features:
     slots = slots.compress(is_new)
     edges = slots.searchsorted(STARTS)
     slots[edges[-2] :] -= _CLOSING_TO_OPENING
-    return Features(slots, edges, sketch[:SKETCH].copy(), mail.link_digest, correspondent(mail.sender))
+    return Features(
+        slots, edges, sketch[:SKETCH].copy(), mail.link_digest, correspondent(mail.sender), mail.delivery
+    )
 
 
 def tokens(mail: Mail) -> Tokens:

@@ -12,6 +12,7 @@ import msgspec
 
 from spamd.mail import domains
 from spamd.mail.abridge import abridge
+from spamd.mail.delivery import Delivery
 from spamd.mail.fields import MAX_FIELD, senders_header, vouched_domains
 from spamd.mail.html import Page, read_html
 from spamd.mail.mime import MimeMessage, open_message
@@ -46,6 +47,8 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
     #: The domains that the site's own Authentication-Results pass.
     vouched: tuple[str, ...] = ()
     gtube: bool = False
+    #: None for mail that was not seen to arrive, such as a file.
+    delivery: Delivery | None = None
 
 
 def parse(raw: bytes, authserv_ids: Collection[str] = ()) -> Mail:

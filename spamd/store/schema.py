@@ -23,7 +23,7 @@ from sqlalchemy import (
 from spamd.labels import Label, Source, Verdict
 
 #: The newest migration.
-VERSION = "spamd_0001"
+VERSION = "spamd_0005"
 
 metadata = MetaData()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from spamd.config.imap import Feedback, Policy
+from spamd.config.feedback import Feedback, Policy
 from spamd.evaluation import simulation
 from spamd.evaluation.protocol import Example, Prediction
 from spamd.labels import Label, Source

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from spamd.config.imap import Feedback, Policy
+from spamd.config.feedback import Feedback, Policy
 from spamd.lab.experiments.corpus import UnsuitableError
 from spamd.lab.experiments.plan import Plan, Result
 from spamd.lab.experiments.tables import AREA, LOST, MISSED, Rate, Row, Table

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.config import Settings
-from spamd.config.imap import Feedback
+from spamd.config.feedback import Feedback
 from spamd.evaluation import measures, simulation
 from spamd.evaluation.cores import on_all_cores
 from spamd.evaluation.protocol import Example, Prediction, Progress, Scored

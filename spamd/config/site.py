@@ -1,0 +1,25 @@
+"""Settings that describe the site, and the mail that it wants left alone."""
+
+from spamd.config.section import Network, Section
+
+
+class Site(Section, frozen=True):
+    #: The site's own mail domains.
+    domains: tuple[str, ...] = ()
+    #: The names of the people whom fraud imitates, such as "First Last".
+    protected_names: tuple[str, ...] = ()
+    #: The servers that pass outside mail on to the site. The sender is the client before them.
+    relays: tuple[Network, ...] = ()
+    #: Addresses that get only spam. Mail to them is learned as spam.
+    traps: tuple[str, ...] = ()
+    #: The authserv-ids with which the site's own servers sign Authentication-Results. No other is believed.
+    authserv_ids: tuple[str, ...] = ()
+
+
+class Exempt(Section, frozen=True):
+    #: Mail from clients in these networks is `allowed`.
+    networks: tuple[Network, ...] = ()
+    #: Mail that is only for these addresses or domains is `allowed`.
+    recipients: tuple[str, ...] = ()
+    #: Mail From these addresses or domains is `allowed`, if the site's Authentication-Results vouches for it.
+    senders: tuple[str, ...] = ()
