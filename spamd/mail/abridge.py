@@ -7,7 +7,7 @@ and the start of each later MIME part. The result does not depend on how the bod
 
 import re
 
-from spamd.mail.headers import blank_line
+from spamd.mail.headers import blank_line, field_pattern
 
 HEADER = 128 * 1024
 WHOLE = 384 * 1024
@@ -18,9 +18,8 @@ _CHUNK = 64 * 1024
 _PART_HEADER = 1024
 _BOUNDARY = b"\n--"
 _ATTACHMENT = re.compile(rb"(?i)\ncontent-type:\s*(?:application|audio|font|image|video)/")
-_VITAL_FIELD = re.compile(
-    rb"(?i)\n(from|to|subject|content-type|content-transfer-encoding):.{0,998}(?:\n[ \t].{0,998}){0,4}"
-)
+_VITAL_FIELDS = ("from", "to", "subject", "content-type", "content-transfer-encoding")
+_VITAL_BYTES = 5000
 
 
 def abridge_header(head: bytes) -> bytes:
@@ -28,8 +27,9 @@ def abridge_header(head: bytes) -> bytes:
         return head
     cut = max(head.rfind(b"\n", 0, HEADER), 0)
     vital: dict[bytes, bytes] = {}
-    for field in _VITAL_FIELD.finditer(head, cut):
-        vital.setdefault(field[1].lower(), field[0])
+    for field in field_pattern(*_VITAL_FIELDS).finditer(head, cut):
+        end = min(field.end(2), field.start() + _VITAL_BYTES)
+        vital.setdefault(field[1].lower(), b"\n" + head[field.start() : end])
     return (head[:cut] + b"".join(vital.values())).lstrip(b"\n") + b"\n"
 
 

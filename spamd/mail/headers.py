@@ -1,7 +1,8 @@
-"""Finds and replaces the verdict headers of a raw message, and changes no other byte of it."""
+"""Reads the header fields of a raw message, and replaces our own without changing any other byte."""
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from spamd.labels import Verdict
 
@@ -10,13 +11,11 @@ STATUS = "X-Spam-Status"
 VERDICT_HEADERS = {FLAG.lower(), STATUS.lower()}
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-_VERDICT_FIELD = re.compile(rb"(?im)^x-spam-(?:flag|status)[ \t]*:.*(?:\n[ \t].*)*\n?")
 _OUR_STATUS = re.compile(
-    rb"(?im)^x-spam-status:\s*(?:yes|no),\s+score=\S+\s+required=\S+\s+verdict=(%b)\b"
-    % "|".join(Verdict).encode()
+    rb"(?i)\s*(?:yes|no),\s+score=\S+\s+required=\S+\s+verdict=(%b)\b" % "|".join(Verdict).encode()
 )
 # An mbox separator, or a stray continuation line, which would otherwise run on from our last header.
-_BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
+_BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*+")
 
 
 def blank_line(raw: bytes) -> slice:
@@ -38,10 +37,33 @@ def split(raw: bytes) -> tuple[bytes, bytes]:
     return raw[: blank.start], raw[blank.stop :]
 
 
+@cache
+def field_pattern(*names: str) -> re.Pattern[bytes]:
+    """Matches a whole field of one of these names, or of any name. The groups are its name and its value."""
+    name = "|".join(map(re.escape, names)) or "[!-9;-~]++"
+    # Possessive, or the regex engine keeps a record of every folded line.
+    return re.compile(rf"(?im)^({name})[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?".encode())
+
+
+def fields(head: bytes, *names: str) -> list[tuple[bytes, bytes]]:
+    """Return the name and value of each field of these names, or of all fields, in order and as written."""
+    return field_pattern(*names).findall(head)
+
+
+def values(head: bytes, *names: str) -> list[str]:
+    """Return the value of each field of these names, unfolded. Encoded words are left as they are."""
+    return [b" ".join(value.split()).decode(errors="replace") for _, value in fields(head, *names)]
+
+
+def value(head: bytes, name: str) -> str:
+    """Return the first of `values`, or nothing."""
+    return next(iter(values(head, name)), "")
+
+
 def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
     """Return the message with these headers on top, in place of any verdict headers that it came with."""
     head = header(raw)
-    kept = _VERDICT_FIELD.sub(b"", head)
+    kept = field_pattern(FLAG, STATUS).sub(b"", head)
     line_end = "\r\n" if raw[: raw.find(b"\n") + 1].endswith(b"\r\n") else "\n"
     ours = "".join(f"{name}: {value}{line_end}" for name, value in headers).encode()
     top = before.end() if (before := _BEFORE_HEADERS.match(kept)) else 0
@@ -50,5 +72,7 @@ def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
 
 def our_verdict(raw: bytes) -> Verdict | None:
     """Return the verdict that we stamped on a stored message. Other filters' headers have another form."""
-    status = _OUR_STATUS.search(header(raw))
-    return Verdict(status[1].decode().lower()) if status else None
+    for _, status in fields(header(raw), STATUS):
+        if ours := _OUR_STATUS.match(status):
+            return Verdict(ours[1].decode().lower())
+    return None

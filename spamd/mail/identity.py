@@ -4,30 +4,29 @@ Both need only the header and the first BODY_PREFIX bytes of the body, whatever 
 """
 
 import codecs
-import re
 from hashlib import blake2b
 
-from spamd.mail.headers import blank_line, header
+from spamd.mail.headers import blank_line, fields, header
 
 BODY_PREFIX = 8192
 
 # Counted without CRs and without the ">" that an mbox puts before "From ", so the rest is their room.
 _BODY_CHARACTERS = BODY_PREFIX // 2
 _WHITE_SPACE = b" \t\r\n"
-_NAMING_FIELD = re.compile(rb"(?im)^(from|to|date|subject|message-id)[ \t]*:(.*(?:\n[ \t].*)*)")
-_RECEIVED_FIELD = re.compile(rb"(?im)^received[ \t]*:(.*(?:\n[ \t].*)*)")
+_NAMING_FIELDS = ("from", "to", "date", "subject", "message-id")
 
 
 def digest(raw: bytes) -> bytes:
     blank = blank_line(raw)
     head = raw[: blank.start].removeprefix(codecs.BOM_UTF8)
-    fields = sorted(name.lower() + b":" + value for name, value in _NAMING_FIELD.findall(head))
+    naming = sorted(name.lower() + b":" + value for name, value in fields(head, *_NAMING_FIELDS))
     start = raw[blank.stop : blank.stop + BODY_PREFIX].translate(None, b"\r>")[:_BODY_CHARACTERS]
-    return _hash([*fields, start])
+    return _hash([*naming, start])
 
 
 def delivery(raw: bytes) -> bytes:
-    return _hash([digest(raw).hex().encode(), *_RECEIVED_FIELD.findall(header(raw))])
+    received = [value for _, value in fields(header(raw), "received")]
+    return _hash([digest(raw).hex().encode(), *received])
 
 
 def _hash(pieces: list[bytes]) -> bytes:

@@ -16,6 +16,7 @@ from spamd.errors import SpamdError
 from spamd.labels import Label
 from spamd.mail import saved
 from spamd.mail.folders import Purpose, purpose_of
+from spamd.mail.headers import value
 
 HOUSEKEEPING = re.compile(
     r"\..*|.*\.(?:msf|lock)|dovecot(?:\.(?:\w+\.)?index|\.mailbox\.log|-uid|-keywords|-acl).*|subscriptions"
@@ -27,10 +28,10 @@ MAILDIR_DELETED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z]*$")
 MAILBOX_SUFFIX = re.compile(r"(?:\.(?:sbd|mbox|gz))+$", re.IGNORECASE)
 #: Header fields in which a mail program notes that it has yet to drop a message from an mbox.
 MBOX_DELETED = {
-    b"X-Mozilla-Status": rb"\w{3}[89a-f]\b",
-    b"X-Mozilla-Status2": rb"\w\w[2367abef]\w{5}\b",
-    b"X-Status": rb"[A-Z]*D[A-Z]*\b",
-    b"X-IMAP": rb"\d+ \d+",
+    "X-Mozilla-Status": r"\w{3}[89a-f]\b",
+    "X-Mozilla-Status2": r"\w\w[2367abef]\w{5}\b",
+    "X-Status": r"[A-Z]*D[A-Z]*\b",
+    "X-IMAP": r"\d+ \d+",
 }
 #: Folders that may lie inside a mailbox of one label without being of that label.
 MISFITS = {
@@ -181,18 +182,14 @@ def _stream(name: str, stream: BufferedReader, label: Label | None) -> Iterator[
 
 
 def _from_mbox(name: str, raw: bytes, label: Label | None) -> Message | Skipped:
-    header = b"\n" + saved.header_of(raw)
-    if any(re.match(flag, _first(header, field), re.IGNORECASE) for field, flag in MBOX_DELETED.items()):
+    # The mail program writes its copy of a field above any that the sender wrote.
+    header = saved.header_of(raw)
+    if any(re.match(flag, value(header, field), re.IGNORECASE) for field, flag in MBOX_DELETED.items()):
         return Skipped(name, "marked as deleted")
     # Gmail exports all its folders as one mbox.
-    if misfit := _misfit(_first(header, b"X-Gmail-Labels").decode(errors="replace").split(","), label):
+    if misfit := _misfit(value(header, "X-Gmail-Labels").split(","), label):
         return Skipped(name, f"filed as {misfit} mail in Gmail")
     return _vetted(name, raw, strict=bool(label))
-
-
-def _first(header: bytes, field: bytes) -> bytes:
-    """The mail program writes its copy of a field above any that the sender wrote."""
-    return header.partition(b"\n" + field + b":")[2].partition(b"\n")[0].strip()
 
 
 def _vetted(name: str, raw: bytes, strict: bool) -> Message | Skipped:

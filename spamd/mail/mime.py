@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from fast_mail_parser import ParseError, PyLazyAttachment, PyLazyMail, parse_email
 
-from spamd.mail.headers import split
+from spamd.mail.headers import fields, split
 
 MAX_PARTS = 100
 MAX_ATTACHMENTS = 10
@@ -22,7 +22,6 @@ _MBOX_QUOTING = re.compile(rb"\n>>*From ")
 _BREAK = 997
 _BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
 _BOUNDARY = re.compile(rb"\n--\S.*\n")
-_FIELD = re.compile(rb"(?m)^[!-9;-~]+:.*(?:\n[ \t].*)*")
 _MULTIPART = re.compile(rb"(?i)content-type:\s*multipart/")
 _BASE64 = re.compile(rb"(?i)content-transfer-encoding:\s*base64")
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
@@ -88,12 +87,12 @@ def _salvage(raw: bytes) -> list[PyLazyMail]:
 def _mend(piece: bytes) -> PyLazyMail:
     """Parse one part without its stray header lines, and without the bytes that are not base64."""
     head, body = split(piece)
-    fields = b"\n".join(_FIELD.findall(head))
-    if _BASE64.search(fields):
+    head = b"\n".join(map(b":".join, fields(head)))
+    if _BASE64.search(head):
         body = base64.b64encode(base64.b64decode(_whole_quads(_NOT_BASE64.sub(b"", body))))
     with suppress(ParseError):
-        if fields:
-            return parse_email(fields + b"\n\n" + body, mode="lazy")
+        if head:
+            return parse_email(head + b"\n\n" + body, mode="lazy")
     return parse_email(b"\n" + piece, mode="lazy")
 
 

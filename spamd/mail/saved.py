@@ -13,6 +13,8 @@ from functools import partial
 from io import BufferedReader, BytesIO
 from itertools import chain, dropwhile
 
+from spamd.mail.headers import field_pattern, header
+
 #: Twice what the most generous mail providers accept. The rest of a longer message is dropped.
 MAX_MESSAGE_BYTES = 300_000_000
 #: How far into a file the first well-known header field may lie.
@@ -30,11 +32,9 @@ FOREIGN = {
     rb"\xff\xfe|\xfe\xff": "UTF-16 text; save the original message as .eml",
 }
 FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
-WELL_KNOWN_FIELD = re.compile(
-    rb"^(?:from|to|subject|date|received|return-path|message-id|content-type|mime-version)[ \t]*:",
-    re.IGNORECASE | re.MULTILINE,
-)
-HEADER_END = re.compile(rb"\n\r?\n")
+WELL_KNOWN_FIELDS = (
+    "from", "to", "subject", "date", "received", "return-path", "message-id", "content-type", "mime-version"
+)  # fmt: skip
 # Not every program quotes "From " in bodies. So a separator has a sender and a date, or else looks
 # roughly like one and is followed by a header field.
 SEPARATOR = re.compile(
@@ -105,8 +105,8 @@ def foreign_kind(raw: bytes) -> str | None:
 
 
 def header_of(raw: bytes) -> bytes:
-    return HEADER_END.split(raw[:SNIFFED_BYTES], maxsplit=1)[0]
+    return header(raw[:SNIFFED_BYTES])
 
 
 def looks_like_mail(raw: bytes) -> bool:
-    return bool(FIELD.match(raw) and WELL_KNOWN_FIELD.search(header_of(raw)))
+    return bool(FIELD.match(raw) and field_pattern(*WELL_KNOWN_FIELDS).search(header_of(raw)))
