@@ -1,0 +1,31 @@
+"""`spamd web-password`: set the password of the web console."""
+
+import sys
+
+import click
+
+from spamd.config import Settings
+from spamd.web.password import set_password
+
+EXAMPLES = """\b
+Examples:
+  spamd web-password
+  spamd web-password --stdin < password.txt
+"""
+
+
+@click.command("web-password", epilog=EXAMPLES)
+@click.option("--stdin", is_flag=True, help="Read the password from the first line of standard input.")
+@click.pass_obj
+def web_password(settings: Settings, stdin: bool) -> None:
+    """Set the password of the web console. It counts at once, and logs everyone out."""
+    if stdin:
+        password = sys.stdin.buffer.readline().decode("utf-8-sig", errors="replace")
+    else:
+        password = click.prompt("New password", hide_input=True, confirmation_prompt=True)
+    set_password(settings, password)
+    click.echo("The password is set.")
+    if not settings.listen.web:
+        click.echo(
+            "To turn the console on, set `listen.web`, or run `spamd serve --web inet:127.0.0.1:8895`."
+        )
