@@ -49,6 +49,22 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
     gtube: bool = False
     #: None for mail that was not seen to arrive, such as a file.
     delivery: Delivery | None = None
+    #: The percentage of the HTML's text that is hidden from the reader.
+    hidden: int = 0
+    #: What mail programs could disagree on, or what is unusual in how it is built, such as `repeated-field`.
+    oddities: tuple[str, ...] = ()
+    #: How many links show one domain as their text, and lead to another.
+    deceptive_links: int = 0
+    #: The kinds of attachment that some of `text` and `links` came from, such as `pdf` or `qr`.
+    carried: tuple[str, ...] = ()
+    #: The Message-IDs in In-Reply-To and then References, newest first, without their angle brackets.
+    references: tuple[str, ...] = ()
+    #: Whether it is built as a delivery report. Anyone can build one.
+    report: bool = False
+    #: The mail that a delivery report returns, of which there may be only the header.
+    returned: "Mail | None" = None
+    #: Its Message-ID, without the angle brackets.
+    returned_id: str = ""
 
 
 def parse(raw: bytes, authserv_ids: Collection[str] = ()) -> Mail:
