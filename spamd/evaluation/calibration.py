@@ -58,9 +58,10 @@ def outcome(threshold: float, ham: Scores, spam: Scores) -> OperatingPoint:
     return OperatingPoint(threshold, estimate(lost, len(ham)), estimate(missed, len(spam)))
 
 
-def calibrate(
-    lessons: Sequence[Lesson], settings: Settings, ham_lost: float, progress: Progress
-) -> Calibration:
+def held_out_scores(
+    lessons: Sequence[Lesson], settings: Settings, progress: Progress
+) -> tuple[Scores, Scores]:
+    """Of the ham and of the spam, in rising order, each by a model that had not learned it."""
     scores = folds.out_of_sample(lessons, folds.in_runs(lessons, FOLDS), settings.model.kind, progress)
     # Sent mail has no header, so it scores unlike any ham that arrives.
     arrived = [
@@ -73,6 +74,13 @@ def calibrate(
     )
     if not len(ham):
         raise SpamdError("every ham lesson is sent mail: add ham that arrived, with `spamd learn`")
+    return ham, spam
+
+
+def calibrate(
+    lessons: Sequence[Lesson], settings: Settings, ham_lost: float, progress: Progress
+) -> Calibration:
+    ham, spam = held_out_scores(lessons, settings, progress)
     return Calibration(
         proposed=outcome(propose(ham_lost, ham), ham, spam),
         current=outcome(settings.thresholds.spam, ham, spam),

@@ -56,9 +56,13 @@ class Features(NamedTuple):
     edges: NDArray[np.intp]
     #: The word pairs with the lowest hashes. Near-duplicates share most of them.
     sketch: Hashes
+    #: See `signature.py`.
+    signature: bytes
     link_digest: int
     correspondent: int
     delivery: Delivery | None
+    #: For a lesson, whether the site had written to its sender by then. None for mail that arrives.
+    known_sender: bool | None = None
 
 
 class Tokens(NamedTuple):
@@ -92,8 +96,22 @@ def features(mail: Mail) -> Features:
     edges = slots.searchsorted(STARTS)
     slots[edges[-2] :] -= _CLOSING_TO_OPENING
     return Features(
-        slots, edges, sketch[:SKETCH].copy(), mail.link_digest, correspondent(mail.sender), mail.delivery
+        slots,
+        edges,
+        sketch[:SKETCH].copy(),
+        _signature(sketch),
+        mail.link_digest,
+        correspondent(mail.sender),
+        mail.delivery,
     )
+
+
+def _signature(pairs: Hashes) -> bytes:
+    """A byte of the lowest hash in each of 32 ranges, or 0 if there is none. `pairs` are sorted."""
+    ranges, first = np.unique(pairs >> 27, return_index=True)
+    signature = np.zeros(SKETCH, np.uint8)
+    signature[ranges] = pairs[first] % 255 + 1
+    return signature.tobytes()
 
 
 def tokens(mail: Mail) -> Tokens:

@@ -33,16 +33,16 @@ class Replay(msgspec.Struct, array_like=True):
 
     lessons: tuple[list[ReplayEntry], list[ReplayEntry]] = msgspec.field(default_factory=lambda: ([], []))
     added: list[int] = msgspec.field(default_factory=lambda: [0, 0])
-    #: For each place, as float64: its lesson's log-odds as if unlearned, and then its say in the balance.
+    #: For each place, as float64: its lesson's log-odds as if unlearned, and then its weight in the balance.
     gauges: bytearray = msgspec.field(default_factory=lambda: bytearray(2 * 2 * SIZE * 8))
     balance: float = 0.0
 
-    def add(self, lesson: ReplayEntry, spam: bool, say: float) -> int:
+    def add(self, lesson: ReplayEntry, spam: bool, weight: float) -> int:
         """Returns its place."""
         place = self.added[spam] % SIZE
         self.added[spam] += 1
         self.lessons[spam][place : place + 1] = [lesson]
-        _floats(self.gauges)[2 * SIZE + spam * SIZE + place] = say
+        _floats(self.gauges)[2 * SIZE + spam * SIZE + place] = weight
         return place
 
     def draw(self, spam: bool, dice: Random) -> int:
@@ -55,9 +55,9 @@ class Replay(msgspec.Struct, array_like=True):
 
     def rebalance(self) -> None:
         """Take a Newton step towards the log-odds at which the two classes would err alike."""
-        unlearned, say = np.frombuffer(self.gauges).reshape(2, 2, SIZE)
+        unlearned, weight = np.frombuffer(self.gauges).reshape(2, 2, SIZE)
         error = 0.5 - np.tanh((unlearned - self.balance) * (_SIGNS / (2 * _SOFTNESS))) / 2
-        pull = error * say / (say.sum(1, keepdims=True) + 1e-9)
+        pull = error * weight / (weight.sum(1, keepdims=True) + 1e-9)
         step = _SOFTNESS * float((pull * _SIGNS).sum() / ((pull * (1 - error)).sum() + 1e-3))
         self.balance -= max(-1.0, min(1.0, step))
 

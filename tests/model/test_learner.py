@@ -9,9 +9,10 @@ from spamd.config.model import Kind, Thresholds
 from spamd.labels import Label, Source
 from spamd.mail.features import correspondent, features
 from spamd.mail.parse import parse, text_only
-from spamd.model import chi2, replay
+from spamd.model import replay
 from spamd.model.evidence import evidence
 from spamd.model.learner import Learner
+from spamd.model.members import chi2
 from spamd.model.readiness import MIN_LESSONS
 from spamd.model.scorer import Scorer
 from tests.samples import ham, message, spam
@@ -107,16 +108,16 @@ def test_a_read_only_copy_of_the_tables_scores_alike(learner):
 
 
 def test_blend_never_rounds_to_certainty(learner):
-    learner.scorer.tables.weights[:] *= 20
+    learner.scorer.members["logistic"].tables["weights"][:] *= 20
     assert 0 < score(learner, ham(100)).value < score(learner, spam(100)).value < 1
 
 
 def test_word_counts_never_overflow(learner):
-    tables = learner.scorer.tables
-    tables.counts[:] *= 1638
-    tables.counted[:] *= 1638
+    tables = learner.scorer.chi2.tables
+    tables["counts"][:] *= 1638
+    tables["counted"][:] *= 1638
     assert score(taught(range(40, 80), learner), spam(100), Kind.CHI2).value > SPAM
-    assert tables.counts.max() <= tables.counted.max() < 65535
+    assert tables["counts"].max() <= tables["counted"].max() < 65535
 
 
 def test_chi2_agrees_with_the_formula():
