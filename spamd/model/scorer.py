@@ -8,7 +8,7 @@ from spamd.config.model import Kind
 from spamd.labels import Label
 from spamd.mail.features import Features
 from spamd.model import tables
-from spamd.model.member import Role, Tables, sigmoid
+from spamd.model.member import Layout, Role, Tables, sigmoid
 from spamd.model.member import Score as Score
 from spamd.model.members import MEMBERS
 from spamd.model.members.chi2 import Chi2, log_odds_of
@@ -21,10 +21,8 @@ CHI2_SHARE = 0.03
 _MAX_LOG_ODDS = 30
 
 # A pair is for ham and for spam. Sent mail is not received.
-LAYOUT = tables.joined(
-    {"model": [("lessons", "<i8", (2,)), ("received", "<i8", (2,))]}
-    | {one.name: one.layout for one in MEMBERS}
-)
+_TALLIES: Layout = [("lessons", "<i8", (2,)), ("received", "<i8", (2,))]
+LAYOUT = tables.joined({"model": _TALLIES} | {one.name: one.layout for one in MEMBERS})
 
 
 class Scorer:
