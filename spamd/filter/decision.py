@@ -14,12 +14,15 @@ from spamd.mail.headers import FLAG, STATUS
 GRACE = 20
 #: The SMTP reply for Action.REJECT: code, enhanced code and text.
 REJECTION = ("550", "5.7.1", "Message rejected as spam")
+#: The same for Action.DEFER.
+DEFERRAL = ("451", "4.7.1", "Too much or suspect mail from this account: ask your postmaster")
 
 
 class Action(StrEnum):
     PASS = "pass"  # Change nothing: a dry run.
     TAG = "tag"
     REJECT = "reject"
+    DEFER = "defer"  # Only outgoing mail, and only if the site asks for it.
 
 
 class Decision(msgspec.Struct, frozen=True, array_like=True):

@@ -10,6 +10,7 @@ from spamd.errors import SpamdError
 from spamd.filter.decision import Decision, action
 from spamd.filter.envelope import Envelope
 from spamd.filter.exemptions import is_exempt, may_reject
+from spamd.filter.knowledge import NOTHING_KNOWN, Knowledge
 from spamd.labels import DecidedBy, Verdict
 from spamd.mail.features import Features, features
 from spamd.mail.parse import Mail, parse
@@ -30,10 +31,18 @@ class Screening(NamedTuple):
     #: The model's, with each member's share, even where something else decided. None with no model.
     score: Score | None
     decision: Decision
+    #: What to learn as a spam sample, where the sender checks or a trap address prove the mail to be spam.
+    sample: Mail | None = None
 
 
-def screen(raw: bytes, envelope: Envelope, scorer: Scorer | None, settings: Settings) -> Screening:
-    return decide(read(raw, settings), envelope, scorer, settings)
+def screen(
+    raw: bytes,
+    envelope: Envelope,
+    scorer: Scorer | None,
+    settings: Settings,
+    knowledge: Knowledge = NOTHING_KNOWN,
+) -> Screening:
+    return decide(read(raw, settings), envelope, scorer, settings, knowledge)
 
 
 def read(raw: bytes, settings: Settings) -> Reading:
@@ -44,7 +53,13 @@ def reading_of(mail: Mail) -> Reading:
     return Reading(mail, features(mail))
 
 
-def decide(reading: Reading, envelope: Envelope, scorer: Scorer | None, settings: Settings) -> Screening:
+def decide(
+    reading: Reading,
+    envelope: Envelope,
+    scorer: Scorer | None,
+    settings: Settings,
+    knowledge: Knowledge = NOTHING_KNOWN,
+) -> Screening:
     mail, required = reading.mail, settings.thresholds.spam
     score = scorer.score(reading.features, settings.model.kind) if scorer else None
     exempt = is_exempt(mail, envelope, settings.exempt)

@@ -10,3 +10,5 @@ class Delivery(msgspec.Struct, frozen=True, array_like=True):
     authenticated: bool = False
     #: The names of the checks that found something, such as `dmarc-reject`.
     checks: tuple[str, ...] = ()
+    #: Whose standing this mail adds to: its proven sender and list, or its sender from this network.
+    identities: tuple[str, ...] = ()

@@ -1,0 +1,139 @@
+"""Works out senders' standing, from how long they have sent good mail and from the lessons."""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from spamd.labels import SAMPLES, Label, Source
+from spamd.mail.features import correspondent
+from spamd.senders import identities
+from spamd.senders.standing import HashSet, Standing
+from spamd.store import sightings
+from spamd.store.database import Database
+from spamd.store.errors import DamagedError
+from spamd.store.ledger import PAGE, Head, Ledger, Lesson
+from spamd.store.sightings import Kind, Sightings
+
+#: A sender is established by good mail on this many days, over this long. Spam's domains seldom last a week.
+DAYS_SEEN, DAYS_KNOWN = 3, 7
+#: A network is a forwarder once it has brought good mail that fails SPF from this many senders.
+FORWARDED_SENDERS = 5
+#: Each domain that fraud may imitate costs time for mail from a stranger.
+MAX_REGULARS = 2000
+
+_RELOAD_SECONDS = 3600  # So that what has expired or was erased goes.
+_REST = 20  # Reading all lessons again gets at most a twentieth of a core.
+
+
+@dataclass(slots=True)
+class _Lessons:
+    """Those of one sender."""
+
+    #: A correction counts twice: someone asked for this mail.
+    ham: int = 0
+    spam: int = 0
+    #: Spam from a file may have a forged From, so only this earns bad standing.
+    proven_spam: int = 0
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.ham >= 2
+
+    @property
+    def is_doubted(self) -> bool:
+        return 10 * self.spam > self.ham
+
+    @property
+    def is_unwanted(self) -> bool:
+        return self.proven_spam >= max(3, 2 * self.ham)
+
+
+class StandingFollower:
+    """Called, it gives the standing if that has changed since the last call."""
+
+    def __init__(self) -> None:
+        self._head: Head | None = None
+        self._reload_at = self._relearn_at = -math.inf
+        self._reset()
+
+    def __call__(self, database: Database) -> Standing | None:
+        ledger, began = Ledger(database), time.monotonic()
+        head, last = ledger.head(), self._head
+        afresh = not last or last.identity != head.identity or began > self._reload_at
+        if afresh or (last and last.revision != head.revision and began > self._relearn_at):
+            self._reset()
+            self._head = None  # Until all is read.
+        self._see(sightings.since(database, self._number))
+        while lessons := ledger.page(self._position, PAGE):
+            self._learn(lessons)
+        if not self._head:
+            took = time.monotonic() - began
+            self._head, self._reload_at, self._relearn_at = (
+                head,
+                began + _RELOAD_SECONDS,
+                began + _REST * took,
+            )
+        if self._lessons_changed:
+            self._grade()
+        changed, self._changed = self._changed, False
+        return self._standing if changed else None
+
+    def _reset(self) -> None:
+        self._standing = Standing()
+        self._number = self._position = 0
+        self._lessons = defaultdict[str, _Lessons](_Lessons)
+        self._routes = Counter[str]()
+        self._changed, self._lessons_changed = True, False
+
+    def _see(self, news: Iterable[Sightings]) -> None:
+        standing, counted = self._standing, self._number > 0
+        for seen in sorted(news):  # By hash, so that a first load only appends.
+            self._number, self._changed = max(self._number, seen.number), True
+            if seen.kind is Kind.SENT:
+                standing.sent.add(seen.hash)
+                continue
+            if seen.kind is Kind.ROUTE and (seen.days == 1 or not counted):
+                self._routes[seen.name] += 1
+                if self._routes[seen.name] >= FORWARDED_SENDERS:
+                    standing.forwarders.add(seen.name)
+            lasted = seen.days >= DAYS_SEEN and (seen.last_day - seen.first_day).days >= DAYS_KNOWN
+            if lasted or seen.kind is Kind.RECIPIENT:
+                standing.established.add(seen.hash)
+                if seen.kind is not Kind.ROUTE:
+                    self._add_regular(seen.name)
+
+    def _learn(self, lessons: list[Lesson]) -> None:
+        for lesson in lessons:
+            with suppress(DamagedError):  # The trainer reports it.
+                self._count(lesson)
+        self._position, self._lessons_changed = lessons[-1].position, True
+
+    def _count(self, lesson: Lesson) -> None:
+        if lesson.source is Source.SENT:
+            return
+        mail = lesson.mail
+        presumed = identities.of_address(mail.sender), identities.of_list(mail)
+        for identity in filter(None, mail.delivery.identities if mail.delivery else presumed):
+            counts = self._lessons[identity]
+            if lesson.label is Label.HAM:
+                counts.ham += 1 if lesson.source in SAMPLES else 2
+            else:
+                counts.spam += 1
+                counts.proven_spam += bool(mail.delivery)
+
+    def _grade(self) -> None:
+        standing, graded = self._standing, self._lessons.items()
+        standing.wanted = HashSet(correspondent(name) for name, one in graded if one.is_wanted)
+        standing.doubted = HashSet(correspondent(name) for name, one in graded if one.is_doubted)
+        standing.unwanted = HashSet(correspondent(name) for name, one in graded if one.is_unwanted)
+        for name, one in graded:
+            if one.ham >= DAYS_SEEN and not one.is_doubted:
+                self._add_regular(name)
+        self._changed, self._lessons_changed = True, False
+
+    def _add_regular(self, identity: str) -> None:
+        if identities.is_domain(identity) and len(self._standing.regulars) < MAX_REGULARS:
+            self._standing.regulars.add(identity)

@@ -1,0 +1,53 @@
+"""The names under which a sender's standing is kept."""
+
+import re
+from ipaddress import ip_network
+
+from spamd.mail import domains
+from spamd.mail.parse import Mail
+
+# Anyone can get an address at these, under any of their suffixes.
+_WEBMAIL = frozenset(
+    """
+    126 139 163 aim aol att bigpond bk bluewin bol btinternet charter comcast cox daum disroot duck earthlink
+    email fastmail free freemail freenet gmail gmx googlemail hanmail hey hotmail hushmail icloud inbox
+    interia juno laposte libero list live mac mail mailbox mailfence me msn naver netzero o2 onet
+    onmicrosoft op orange outlook pm posteo proton protonmail qq rambler rediffmail riseup rocketmail runbox
+    sbcglobal seznam sfr sina sky sohu t-online terra tiscali tuta tutamail tutanota ukr uol verizon virgilio
+    wanadoo web wp ya yahoo yandex yeah ymail zoho zohomail
+    """.split()  # noqa: SIM905
+)
+_LIST_ID = re.compile(r"([^\s<>]+)>?\s*$")
+
+
+def is_webmail(domain: str) -> bool:
+    return domain.partition(".")[0] in _WEBMAIL
+
+
+def of_address(address: str) -> str:
+    """The registered domain. A webmail domain is shared by strangers, so there it is the whole address."""
+    domain = domains.of_address(address)
+    return address.strip("<>").lower() if is_webmail(domain) else domain
+
+
+def of_route(sender: str, client: str) -> str:
+    """A sender's mail as it comes from one network, which is all that is known of unauthenticated mail."""
+    return f"{sender} from {network(client)}"
+
+
+def of_list(mail: Mail, proven: str = "") -> str:
+    """A mailing list, as sent by a proven domain. With none, it is taken to be the domain of its List-Id."""
+    found = _LIST_ID.search(mail.fields.get("list-id", "").lower())
+    return f"{found[1]} by {domains.registered(proven or found[1])}" if found else ""
+
+
+def network(client: str) -> str:
+    return str(ip_network(f"{client}/48", False)) if ":" in client else client.rpartition(".")[0] + ".0/24"
+
+
+def network_of_route(identity: str) -> str:
+    return identity.partition(" from ")[2]
+
+
+def is_domain(identity: str) -> bool:
+    return bool(identity) and "@" not in identity and " " not in identity
