@@ -86,7 +86,8 @@ class StandingFollower:
         self._number = self._position = 0
         self._lessons = defaultdict[str, _Lessons](_Lessons)
         self._routes = Counter[str]()
-        self._changed, self._lessons_changed = True, False
+        self._changed = True
+        self._lessons_changed = False
 
     def _see(self, news: Iterable[Sightings]) -> None:
         standing, counted = self._standing, self._number > 0
@@ -132,7 +133,8 @@ class StandingFollower:
         for name, one in graded:
             if one.ham >= DAYS_SEEN and not one.is_doubted:
                 self._add_regular(name)
-        self._changed, self._lessons_changed = True, False
+        self._changed = True
+        self._lessons_changed = False
 
     def _add_regular(self, identity: str) -> None:
         if identities.is_domain(identity) and len(self._standing.regulars) < MAX_REGULARS:
