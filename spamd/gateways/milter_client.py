@@ -4,7 +4,6 @@
 `transaction` list. A milter that is absent, silent or hangs up raises OSError.
 """
 
-import re
 import socket
 import struct
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 from spamd.config.section import Address
 from spamd.gateways.sockets import connect
-from spamd.mail.headers import split
+from spamd.mail.headers import fields, split
 
 CLIENT = "192.0.2.1"
 _CHUNK = 65535
@@ -32,7 +31,6 @@ _OPTIONS = {
 }
 _NEVER_ANSWERED = (b"D", b"A", b"Q")
 _REPLIES = {b"a": "accept", b"c": "continue", b"d": "discard", b"r": "reject", b"s": "skip", b"t": "tempfail"}
-_FIELD = re.compile(rb"(?m)^([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*)*)")
 
 
 class Step(NamedTuple):
@@ -77,7 +75,7 @@ def transaction(
         Step(b"M", _strings(f"<{sender}>")),
         *(Step(b"R", _strings(f"<{recipient}>")) for recipient in recipients),
         Step(b"T"),
-        *(Step(b"L", b"%b\0%b\0" % header) for header in _FIELD.findall(head.replace(b"\0", b""))),
+        *(Step(b"L", b"%b\0%b\0" % header) for header in fields(head.replace(b"\0", b""))),
         Step(b"N"),
         *(Step(b"B", body[at : at + _CHUNK]) for at in range(0, len(body), _CHUNK)),
         _macros(b"E", {"i": queue_id}),
