@@ -1,0 +1,83 @@
+"""Finds the client that handed a message to the site, behind the relays that the site names."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import NamedTuple
+
+from spamd.config.section import Network
+from spamd.mail.headers import values
+
+MAX_RELAYS = 20
+
+# `ipaddress` calls these private, but no site numbers its own hosts from them.
+_DOCUMENTATION = tuple(
+    map(ip_network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32", "3fff::/20"))
+)
+_IP = r"(?:IPv6:)?(?P<ip>[0-9a-f.:]{3,45})"
+# The client chooses its HELO name, which may look like an address. So each form is matched from its start.
+_FORMS = tuple(
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"from \S+ \(\[{_IP}\](?::\d+)? helo=(?P<helo>[^\s)]+)",  # Exim
+        rf"from (?P<helo>\S+) \((?:[^\s=()]+ )?\[{_IP}\]",  # Postfix, Sendmail and most others
+        rf"from \[{_IP}\](?::\d+)? (?:\((?:port=\d+ )?helo=(?P<helo>[^\s)]+)|by )",  # Exim, with no name
+        rf"from \S+ \(HELO (?P<helo>[^\s)]+)\) \({_IP}\)",  # qmail
+        rf"from (?P<helo>\S+) \({_IP}\) by ",  # Exchange
+    )
+)
+_LOGGED_IN = re.compile(r"(?i) with (?:E|UTF8)SMTPS?A\b")
+_ENVELOPE_FROM = re.compile(r"\(envelope-from <?([^\s<>()]*)>?\)")
+
+
+class Client(NamedTuple):
+    address: str
+    #: None where it is not known.
+    helo: str | None = None
+    #: MAIL FROM. Empty for a bounce, and None where it is not known.
+    sender: str | None = None
+
+
+@lru_cache(maxsize=4096)
+def public(address: str) -> IPv4Address | IPv6Address | None:
+    """Return the address, unless it is loopback, internal or no address at all."""
+    try:
+        parsed = ip_address(address)
+    except ValueError:
+        return None
+    parsed = getattr(parsed, "ipv4_mapped", None) or parsed
+    return parsed if parsed.is_global or any(parsed in network for network in _DOCUMENTATION) else None
+
+
+def is_relay(address: str, relays: Sequence[Network]) -> bool:
+    return any(relay.holds(address) for relay in relays)
+
+
+def is_outside(address: str, relays: Sequence[Network]) -> bool:
+    return bool(public(address)) and not is_relay(address, relays)
+
+
+def client_in(received: str) -> Client | None:
+    """Return the client that an unfolded Received field names."""
+    for form in _FORMS:
+        if match := form.match(received):
+            sender = _ENVELOPE_FROM.search(received)
+            return Client(match["ip"], match["helo"], sender[1] if sender else None)
+    return None
+
+
+def real_client(client: Client, head: bytes, relays: Sequence[Network]) -> Client | None:
+    """Return the first client that is no relay, if it is public. Only relays are believed."""
+    if is_relay(client.address, relays):
+        for received in values(head, "received")[:MAX_RELAYS]:
+            before = client_in(received)
+            if not before or _LOGGED_IN.search(received):  # A user who logs in may be anywhere.
+                return None
+            client = before if client.sender is None else before._replace(sender=client.sender)
+            if not is_relay(client.address, relays):
+                break
+        else:
+            return None
+    address = public(client.address)
+    return client._replace(address=str(address)) if address else None
