@@ -19,7 +19,7 @@ from benchmarks.harness import Report, cpu_seconds, memory_mib, scratch, seconds
 from spamd.config import Settings
 from spamd.config.loading import Origin
 from spamd.imap.accounts import accounts_of
-from spamd.imap.mailbox import Mailbox, Site
+from spamd.imap.mailbox import Mailbox, WatchContext
 from spamd.imap.session import connect
 from spamd.labels import Label, Verdict
 from spamd.store.database import Database
@@ -111,7 +111,7 @@ def commands(daemon: Daemon) -> int:
     (account,) = accounts_of(settings.imap.accounts[0])
     with Database.open(settings) as database, connect(account, 60) as session:
         claim(database, "benchmark", {account.key: Health()})
-        Mailbox(Site(settings, database, "benchmark", lambda _: Verdict.HAM), account).look(session)
+        Mailbox(WatchContext(settings, database, "benchmark", lambda _: Verdict.HAM), account).sync(session)
     return int(session._imap.tagnum)
 
 

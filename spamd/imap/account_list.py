@@ -1,7 +1,7 @@
 """The accounts that the config names, kept up to date as its lists of users change.
 
 Each list is read on a thread of its own, so a command that hangs holds up no other. A list that fails
-keeps its last users, and gains a stand-in account that shows the failure.
+keeps its last users, and gains a placeholder account that shows the failure.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from threading import Event, Thread
 
 from spamd.config.imap import Accounts
 from spamd.errors import SpamdError
-from spamd.imap.accounts import Account, accounts_of, stand_in
+from spamd.imap.accounts import Account, accounts_of, placeholder
 from spamd.store.watching import Key
 
 FILE_SECONDS, COMMAND_SECONDS = 2, 30
@@ -45,7 +45,7 @@ class AccountList:
             try:
                 accounts = last_read = accounts_of(table)
             except SpamdError as error:
-                accounts = [*last_read, stand_in(table, error)]
+                accounts = [*last_read, placeholder(table, error)]
             if accounts != self._lists[table]:
                 self._lists[table] = accounts
                 self.changed.set()

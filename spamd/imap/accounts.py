@@ -25,7 +25,7 @@ class Account:
     user: str
     #: A shared report folder is read through one user of a list, not through all of them.
     reads_shared: bool = True
-    #: Set on the stand-in by which a list that cannot be read shows in `status`.
+    #: Set on the placeholder by which a list that cannot be read shows in `status`.
     problem: str | None = None
 
     @property
@@ -59,10 +59,12 @@ def accounts_of(table: Accounts) -> list[Account]:
     else:
         text = _contents("users_file", Path(str(table.users_file)))
     accounts = [Account(table, user, reads_shared=not at) for at, user in enumerate(_users(text))]
-    return accounts or [stand_in(table, "the list of users is empty: check `users_file` or `users_command`")]
+    return accounts or [
+        placeholder(table, "the list of users is empty: check `users_file` or `users_command`")
+    ]
 
 
-def stand_in(table: Accounts, problem: SpamdError | str) -> Account:
+def placeholder(table: Accounts, problem: SpamdError | str) -> Account:
     return Account(table, "(list of users)", problem=str(problem))
 
 

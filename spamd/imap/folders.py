@@ -70,9 +70,9 @@ def roles_of(folders: Sequence[Folder], account: Account) -> dict[str, Role]:
     stated = {folder.path: _stated(folder, account) for folder in folders}
     roles = {folder: _role(folder, stated, account) for folder in folders if not folder.flags & _UNSELECTABLE}
     # "Lists/Spam" may be about spam. It counts as Junk only where nothing likelier does.
-    buried = {folder for folder, role in roles.items() if role is Role.JUNK and _is_buried(folder, stated)}
-    if any(role is Role.JUNK and folder not in buried for folder, role in roles.items()):
-        roles |= dict.fromkeys(buried, Role.IGNORED)
+    nested = {folder for folder, role in roles.items() if role is Role.JUNK and _is_nested(folder, stated)}
+    if any(role is Role.JUNK and folder not in nested for folder, role in roles.items()):
+        roles |= dict.fromkeys(nested, Role.IGNORED)
     return {folder.name: role for folder, role in roles.items()}
 
 
@@ -114,7 +114,7 @@ def _nests(path: tuple[str, ...]) -> bool:
     return len(path) > 1 or _plain(path[0]) not in _TOP_LEVELS
 
 
-def _is_buried(folder: Folder, stated: dict[tuple[str, ...], Role | None]) -> bool:
+def _is_nested(folder: Folder, stated: dict[tuple[str, ...], Role | None]) -> bool:
     return not stated[folder.path] and len(folder.path) > 1 and _nests(folder.path[:-1])
 
 

@@ -15,7 +15,7 @@ import structlog
 from spamd.config import Settings
 from spamd.imap.accounts import Account
 from spamd.imap.folders import REPORTS, SPAM_SIDE, Role
-from spamd.imap.records import Copy, FolderState, Memory, Summary
+from spamd.imap.records import Copy, FolderState, MailboxIndex, Summary
 from spamd.imap.scan import Scan, survey
 from spamd.imap.sent import SentMessage, first_and_last
 from spamd.imap.session import ImapError, ImapSession
@@ -47,8 +47,8 @@ class WatchContext:
 
 
 class Mailbox:
-    def __init__(self, site: WatchContext, account: Account) -> None:
-        self.site, self.account = site, account
+    def __init__(self, context: WatchContext, account: Account) -> None:
+        self.context, self.account = context, account
         self._summary, self._revision = Summary(), -1
         self._review_at = 0.0
 
@@ -57,25 +57,25 @@ class Mailbox:
         if revision != self._revision:
             self._review_at = 0
 
-    def look(self, session: ImapSession) -> bool:
+    def sync(self, session: ImapSession) -> bool:
         """Make a pass, and say whether anything had changed."""
-        marks = survey(session, self.account, self.site.settings.feedback)
+        marks = survey(session, self.account, self.context.settings.feedback)
         if (
             marks == self._summary.marks
             and not self._summary.unsettled
             and time.monotonic() < self._review_at
         ):
             return False
-        revision, rows = watching.load(self.site.database, self.account.key)
-        memory, now = Memory.decode(rows), int(time.time())
-        scan = Scan(session, memory, now)
-        scan.run(marks, self.account, self.site.settings.feedback)
-        teaching = self._teach(session, scan, memory, now)
-        memory.prune(now)
-        if changes := memory.changes(rows):
-            memory.summary.looked = now
-            revision = self._commit(revision, changes | memory.summary.row(), teaching, scan.sent_messages)
-        self._summary, self._revision = memory.summary, revision
+        revision, rows = watching.load(self.context.database, self.account.key)
+        index, now = MailboxIndex.decode(rows), int(time.time())
+        scan = Scan(session, index, now)
+        scan.run(marks, self.account, self.context.settings.feedback)
+        teaching = self._teach(session, scan, index, now)
+        index.prune(now)
+        if changes := index.changes(rows):
+            index.summary.synced = now
+            revision = self._commit(revision, changes | index.summary.row(), teaching, scan.sent_messages)
+        self._summary, self._revision = index.summary, revision
         self._review_at = time.monotonic() + _REVIEW_SECONDS
         for name in scan.closed & marks.keys():
             if marks[name].role in SPAM_SIDE or name.upper() == "INBOX":
@@ -95,22 +95,22 @@ class Mailbox:
         else:
             cancel.wait(seconds)
 
-    def _teach(self, session: ImapSession, scan: Scan, memory: Memory, now: int) -> Teaching:
-        site, feedback = self.site, self.site.settings.feedback
-        fetch = partial(self._fetch, session, memory.summary.marks)
-        teaching = Teaching(memory, feedback, self.account.key.name, now, fetch, site.current_verdict)
-        teaching.follow(scan.sightings(), scan.overflow)
+    def _teach(self, session: ImapSession, scan: Scan, index: MailboxIndex, now: int) -> Teaching:
+        context, feedback = self.context, self.context.settings.feedback
+        fetch = partial(self._fetch, session, index.summary.marks)
+        teaching = Teaching(index, feedback, self.account.key.name, now, fetch, context.current_verdict)
+        teaching.follow(scan.presences(), scan.overflow)
         teaching.note_senders(scan.sent_messages)
-        if feedback.samples_at_first and not memory.summary.first_sample_taken:
-            lacks_ham = Ledger(site.database).counts()[Label.HAM] < _ENOUGH_HAM
-            teaching.sample_first(policy.first_samples(site.accounts), scan.sent_messages, lacks_ham)
+        if feedback.samples_at_first and not index.summary.first_sample_taken:
+            lacks_ham = Ledger(context.database).counts()[Label.HAM] < _ENOUGH_HAM
+            teaching.sample_first(policy.first_samples(context.accounts), scan.sent_messages, lacks_ham)
         elif feedback.samples:
-            teaching.sample(policy.daily_samples(site.accounts), scan.sent_messages)
+            teaching.sample(policy.daily_samples(context.accounts), scan.sent_messages)
         return teaching
 
     def _fetch(self, session: ImapSession, marks: dict[str, FolderState], copy: Copy) -> Mail | None:
         raw = session.message(copy.folder, marks[copy.folder].status.validity, copy.uid)
-        return parse(raw, self.site.settings.site.authserv_ids) if raw else None
+        return parse(raw, self.context.settings.site.authserv_ids) if raw else None
 
     def _commit(
         self,
@@ -119,10 +119,10 @@ class Mailbox:
         teaching: Teaching,
         sent_messages: list[SentMessage],
     ) -> int:
-        database, key, held_back = self.site.database, self.account.key, teaching.held_back
+        database, key, held_back = self.context.database, self.account.key, teaching.held_back
         ledger = Ledger(database)
         with database.write():
-            revision = watching.save(database, key, self.site.holder, revision, changes, held_back)
+            revision = watching.save(database, key, self.context.holder, revision, changes, held_back)
             for sent, recipients in first_and_last(sent_messages).items():
                 correspondents.add(database, recipients, moment(sent))
             for digest in teaching.withdrawals:
@@ -130,6 +130,6 @@ class Mailbox:
             # The order of digests mixes the labels. A long run of one would pull an online model its way.
             ledger.teach(sorted(teaching.votes, key=attrgetter("digest")))
         if held_back:
-            limit = self.site.settings.feedback.daily_limit
+            limit = self.context.settings.feedback.daily_limit
             log.warning("lessons held back", user=key.name, messages=held_back, daily_limit=limit)
         return revision

@@ -18,20 +18,20 @@ class Seen(Enum):
     NOWHERE = auto()
     IN_JUNK = auto()
     KEPT = auto()
-    #: Kept, in a folder that did not hold it at the last look.
+    #: Kept, in a folder that did not hold it at the last pass.
     NEWLY_KEPT = auto()
     ON_BOTH_SIDES = auto()
 
 
-class Sighting(NamedTuple):
+class Presence(NamedTuple):
     """The roles of the folders that hold a delivery."""
 
     live: Set[Role]
-    #: Those among `live` that did not hold it at the last look.
+    #: Those among `live` that did not hold it at the last pass.
     fresh: Set[Role] = frozenset()
     #: Those that hold it flagged \Deleted.
     deleted: Set[Role] = frozenset()
-    #: The server got it after the last look.
+    #: The server got it after the last pass.
     recent: bool = True
     #: It has a new UID in Junk, and did not come from another junk folder.
     put_back: bool = False
@@ -72,42 +72,42 @@ _TABLE: dict[Placement, dict[Seen, tuple[Placement, Event | None]]] = {
         Seen.KEPT: (_KEPT, Event.FOUND_KEPT),
         Seen.NEWLY_KEPT: (_KEPT, Event.FOUND_KEPT),
     },
-    # To clear out a shared report folder is no prediction on the mail.
-    Placement.LODGED: {},
+    # To clear out a shared report folder is no verdict on the mail.
+    Placement.SUBMITTED: {},
 }
 
 
-def step(record: Record, sighting: Sighting) -> tuple[Placement, Event | None]:
+def step(record: Record, presence: Presence) -> tuple[Placement, Event | None]:
     """Return the delivery's new placement, and what happened to it."""
-    before = record.placement if record.placement is not Placement.UNSEEN else _origin(sighting)
-    placement, event = _TABLE[before].get(_seen(sighting), (before, None))
-    if sighting.put_back and before is placement is _JUNKED:
+    before = record.placement if record.placement is not Placement.UNSEEN else _origin(presence)
+    placement, event = _TABLE[before].get(_seen(presence), (before, None))
+    if presence.put_back and before is placement is _JUNKED:
         event = Event.REPORTED
     marked = record.verdict is Verdict.SPAM
-    if Role.SPAM_REPORTS in sighting.fresh:
+    if Role.SPAM_REPORTS in presence.fresh:
         return placement, Event.REPORTED
-    if Role.HAM_REPORTS in sighting.fresh or event is Event.RESCUED:
+    if Role.HAM_REPORTS in presence.fresh or event is Event.RESCUED:
         return placement, Event.TAKEN_BACK if record.vote is Label.SPAM else Event.RESCUED
     if event in (Event.REPORTED, Event.FOUND_IN_JUNK) and marked and record.vote is not Label.HAM:
         return placement, Event.FILED
     # Old marked mail may be from before there was a rule to file it.
-    if event is Event.FOUND_KEPT and not (marked and sighting.recent):
+    if event is Event.FOUND_KEPT and not (marked and presence.recent):
         return placement, None
     return placement, event
 
 
-def _origin(sighting: Sighting) -> Placement:
+def _origin(presence: Presence) -> Placement:
     """A copy that awaits expunging shows where mail that we never saw has come from."""
-    if sighting.deleted & HAM_SIDE:
+    if presence.deleted & HAM_SIDE:
         return _KEPT
-    if Role.JUNK in sighting.deleted:
+    if Role.JUNK in presence.deleted:
         return _JUNKED
-    return Placement.LODGED if sighting.live == {Role.SPAM_REPORTS} else Placement.UNSEEN
+    return Placement.SUBMITTED if presence.live == {Role.SPAM_REPORTS} else Placement.UNSEEN
 
 
-def _seen(sighting: Sighting) -> Seen:
-    if sighting.live & SPAM_SIDE:
-        return Seen.ON_BOTH_SIDES if sighting.live & HAM_SIDE else Seen.IN_JUNK
-    if sighting.live & HAM_SIDE:
-        return Seen.NEWLY_KEPT if sighting.fresh & HAM_SIDE else Seen.KEPT
+def _seen(presence: Presence) -> Seen:
+    if presence.live & SPAM_SIDE:
+        return Seen.ON_BOTH_SIDES if presence.live & HAM_SIDE else Seen.IN_JUNK
+    if presence.live & HAM_SIDE:
+        return Seen.NEWLY_KEPT if presence.fresh & HAM_SIDE else Seen.KEPT
     return Seen.NOWHERE

@@ -21,10 +21,10 @@ from spamd.store.watching import Health, State
 
 #: The first and the longest pause after a failure, in seconds. Servers ban those who keep failing to log in.
 _BACK_OFF, _BACK_OFF_FROM_LOGIN = (1, 60), (5, 900)
-#: A client's move can be several commands, so a change is followed by looks at growing intervals.
-_SECOND_LOOK = 0.5
+#: A client's move can be several commands, so a change is followed by passes at growing intervals.
+_FOLLOW_UP = 0.5
 #: A server that keeps ending IDLE at once, with nothing to show for it, is asked less and less often.
-_HASTY, _LEAST_REST = 0.25, 0.02
+_TOO_SOON, _LEAST_REST = 0.25, 0.02
 
 log = structlog.get_logger()
 
@@ -36,8 +36,8 @@ class AccountPoller:
         self.mailbox, self.health = mailbox, Health()
         self.due, self.busy = time.monotonic(), False
         #: Stay connected after a pass.
-        self.stays = False
-        self.dismissed, self._ended = Event(), ended
+        self.idles = False
+        self.cancelled, self._ended = Event(), ended
         self._failures = 0
 
     def start(self) -> None:
@@ -45,12 +45,12 @@ class AccountPoller:
         Thread(target=self._poll, daemon=True).start()
 
     def _poll(self) -> None:
-        imap = self.mailbox.site.settings.imap
+        imap = self.mailbox.context.settings.imap
         self.due = time.monotonic() + imap.interval
         try:
             self._watch(imap)
         except Exception as error:  # noqa: BLE001
-            if not self.dismissed.is_set():
+            if not self.cancelled.is_set():
                 self._fail(error)
         finally:
             self.busy = False
@@ -59,17 +59,17 @@ class AccountPoller:
     def _watch(self, imap: Imap) -> None:
         with connect(self.mailbox.account, imap.timeout) as session:
             pause, rest = imap.interval, _LEAST_REST
-            while not self.dismissed.is_set():
-                changed = self.mailbox.look(session)
+            while not self.cancelled.is_set():
+                changed = self.mailbox.sync(session)
                 self._succeed()
-                if not self.stays:
+                if not self.idles:
                     return
-                pause = min(_SECOND_LOOK if changed else pause * 2, imap.interval)
+                pause = min(_FOLLOW_UP if changed else pause * 2, imap.interval)
                 began = time.monotonic()
-                self.mailbox.wait(session, pause, self.dismissed)
-                false_alarm = not changed and time.monotonic() - began < _HASTY
+                self.mailbox.wait(session, pause, self.cancelled)
+                false_alarm = not changed and time.monotonic() - began < _TOO_SOON
                 rest = min(rest * 2, imap.interval) if false_alarm else _LEAST_REST
-                self.dismissed.wait(rest)
+                self.cancelled.wait(rest)
 
     def _succeed(self) -> None:
         if self._failures:
@@ -90,29 +90,29 @@ class AccountPoller:
         self.health = self.health._replace(state=State.FAILING, error=text)
 
 
-def seat(pollers: list[AccountPoller], connections: int) -> None:
+def choose_idlers(pollers: list[AccountPoller], connections: int) -> None:
     """Choose which of one server's accounts stay connected: all that fit, or some named in the config."""
     named = [poller for poller in pollers if poller.mailbox.account.table.user]
-    staying = set(pollers if len(pollers) <= connections else named[: connections // 2])
+    idling = set(pollers if len(pollers) <= connections else named[: connections // 2])
     for poller in pollers:
-        poller.stays = poller in staying
+        poller.idles = poller in idling
 
 
 def start_due(pollers: list[AccountPoller], leaving: Iterable[AccountPoller], connections: int) -> None:
-    """Start the polling to one server that are due, as far as its connections allow."""
+    """Start the polls of one server that are due, as far as its connections allow."""
     now = time.monotonic()
     busy = [poller for poller in pollers if poller.busy]
     free = connections - len(busy) - sum(poller.busy for poller in leaving)
-    turns = connections - sum(poller.stays for poller in pollers)
-    free_for_doubtful = max(turns // 2, 1) - sum(map(_is_doubtful, busy))
+    turns = connections - sum(poller.idles for poller in pollers)
+    spare = max(turns // 2, 1) - sum(map(_is_new_or_failing, busy))
     due = [poller for poller in pollers if not poller.busy and poller.due <= now]
-    for poller in sorted(due, key=lambda poller: (not poller.stays, poller.due)):
+    for poller in sorted(due, key=lambda poller: (not poller.idles, poller.due)):
         if free <= 0:
             break
-        if not _is_doubtful(poller) or free_for_doubtful > 0:
-            free, free_for_doubtful = free - 1, free_for_doubtful - _is_doubtful(poller)
+        if not _is_new_or_failing(poller) or spare > 0:
+            free, spare = free - 1, spare - _is_new_or_failing(poller)
             poller.start()
 
 
-def _is_doubtful(poller: AccountPoller) -> bool:
-    return not poller.stays and poller.health.state is not State.WATCHING
+def _is_new_or_failing(poller: AccountPoller) -> bool:
+    return not poller.idles and poller.health.state is not State.WATCHING

@@ -7,7 +7,7 @@ from functools import partial
 
 from spamd.config import Settings
 from spamd.errors import SpamdError
-from spamd.imap.accounts import Account, accounts_of, stand_in
+from spamd.imap.accounts import Account, accounts_of, placeholder
 from spamd.imap.folders import REPORTS, Role, missing, roles_of
 from spamd.imap.session import connect
 
@@ -30,7 +30,7 @@ def probe(settings: Settings) -> list[ProbeResult]:
         try:
             accounts += accounts_of(table)
         except SpamdError as error:
-            accounts.append(stand_in(table, error))
+            accounts.append(placeholder(table, error))
     with ThreadPoolExecutor(settings.imap.connections) as pool:
         return list(pool.map(partial(_examine, settings.imap.timeout), accounts))
 
@@ -38,7 +38,7 @@ def probe(settings: Settings) -> list[ProbeResult]:
 def _examine(timeout: float, account: Account) -> ProbeResult:
     try:
         with connect(account, timeout) as session:
-            listed = session.survey()[0]
+            listed = session.list_folders()[0]
     except SpamdError as error:
         return ProbeResult(*account.key, error=str(error))
     roles, folders = roles_of(listed, account), defaultdict(list)

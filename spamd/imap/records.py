@@ -39,7 +39,7 @@ class Placement(IntEnum):
     #: It is on both sides, and we cannot tell which came first.
     TWICE = 5
     #: It came into a report folder from some other mailbox.
-    LODGED = 6
+    SUBMITTED = 6
 
 
 class Copy(Struct, array_like=True, gc=False):
@@ -63,7 +63,7 @@ class Record(Struct, array_like=True):
     #: What this account last taught with it.
     vote: Label | None = None
     #: It is not to be sampled as ham: it has been already, was passed over, or has been in Junk.
-    spent: bool = False
+    no_sample: bool = False
 
     @property
     def live(self) -> list[Copy]:
@@ -82,7 +82,7 @@ class Summary(Struct):
     #: Folders to be read in every pass, because their status would not show the flag that ends a move.
     unsettled: list[str] = field(default_factory=list)
     #: When a pass last found a change. None before the first.
-    looked: int | None = None
+    synced: int | None = field(default=None, name="looked")
     first_sample_taken: bool = False
     #: Hashes of the addresses that the user writes from.
     own_addresses: list[int] = field(default_factory=list)
@@ -94,7 +94,7 @@ class Summary(Struct):
         return {_SUMMARY: msgspec.msgpack.encode(self)}
 
 
-class Memory(NamedTuple):
+class MailboxIndex(NamedTuple):
     summary: Summary
     #: By delivery.
     records: dict[bytes, Record]
@@ -106,7 +106,7 @@ class Memory(NamedTuple):
         return cls(summary, {key: decode(row) for key, row in rows.items() if key != _SUMMARY})
 
     def changes(self, rows: Mapping[bytes, bytes]) -> dict[bytes, bytes | None]:
-        """Return what turns these rows into the present memory. None deletes a row."""
+        """Return what turns these rows into the present index. None deletes a row."""
         encode = msgspec.msgpack.Encoder().encode
         now = {key: encode(record) for key, record in self.records.items()} | self.summary.row()
         gone = dict.fromkeys(rows.keys() - now.keys())

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from spamd.config.feedback import Feedback, Policy
 from spamd.imap.accounts import Account
 from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role, roles_of
-from spamd.imap.moves import Sighting
-from spamd.imap.records import MOST_COPIES, MOST_RECORDS, Copy, FolderState, Memory, Record
+from spamd.imap.moves import Presence
+from spamd.imap.records import MOST_COPIES, MOST_RECORDS, Copy, FolderState, MailboxIndex, Record
 from spamd.imap.replies import FetchedHeader, Flag, FolderStatus
 from spamd.imap.sent import SentMessage, sent_message
 from spamd.imap.session import ImapSession
@@ -26,7 +26,7 @@ _READ = SPAM_SIDE | HAM_SIDE | {Role.SENT}
 
 def survey(session: ImapSession, account: Account, feedback: Feedback) -> dict[str, FolderState]:
     """Return the folders as they are now. A folder that will not give its status has an empty one."""
-    folders, statuses = session.survey()
+    folders, statuses = session.list_folders()
     learns = feedback.policy is not Policy.NONE or feedback.samples_at_first or feedback.samples
     marks = {}
     for name, role in roles_of(folders, account).items():
@@ -38,14 +38,14 @@ def survey(session: ImapSession, account: Account, feedback: Feedback) -> dict[s
 
 
 class Scan:
-    def __init__(self, session: ImapSession, memory: Memory, now: int) -> None:
+    def __init__(self, session: ImapSession, index: MailboxIndex, now: int) -> None:
         self.sent_messages: list[SentMessage] = []
         #: Messages that came into Junk in such numbers that they were not even read.
         self.overflow = 0
         #: Folders that the server lists but will not open.
         self.closed: set[str] = set()
-        self._session, self._memory, self._now = session, memory, now
-        self._marks, self._looked = memory.summary.marks, memory.summary.looked
+        self._session, self._index, self._now = session, index, now
+        self._marks, self._synced = index.summary.marks, index.summary.synced
         self._held_before: dict[bytes, set[tuple[str, Role]]] = {}
         self._not_moved: set[bytes] = set()
         self._came_into_junk: set[bytes] = set()
@@ -56,19 +56,19 @@ class Scan:
             if not self._catch_up(marks):
                 break
             marks = survey(self._session, account, feedback)
-        self._memory.summary.unsettled = sorted(self._unsettled())
+        self._index.summary.unsettled = sorted(self._unsettled())
 
-    def sightings(self) -> Iterator[tuple[Record, Sighting, bool]]:
+    def presences(self) -> Iterator[tuple[Record, Presence, bool]]:
         """Yield each delivery whose copies changed, and whether that can be the user's doing."""
         for key, before in self._held_before.items():
-            record, roles = self._memory.records[key], self._memory.roles
+            record, roles = self._index.records[key], self._index.roles
             live = record.live
             fresh = [copy for copy in live if (copy.folder, self._marks[copy.folder].role) not in before]
             deleted = [copy for copy in record.copies if copy.flags & Flag.DELETED]
             put_back = key in self._came_into_junk and not (before and fresh)
             recent = self._is_recent(record.received)
-            sighting = Sighting(roles(live), roles(fresh), roles(deleted), recent, put_back)
-            yield record, sighting, self._looked is not None and key not in self._not_moved
+            presence = Presence(roles(live), roles(fresh), roles(deleted), recent, put_back)
+            yield record, presence, self._synced is not None and key not in self._not_moved
 
     def _catch_up(self, marks: dict[str, FolderState]) -> bool:
         """Read the folders that differ from their marks, and say whether there were any."""
@@ -99,11 +99,11 @@ class Scan:
 
     def _unsettled(self) -> set[str]:
         blind = {name for name, mark in self._marks.items() if mark.role in _READ and not mark.status.modseq}
-        doubled = (record for record in self._memory.records.values() if blind and len(record.copies) > 1)
+        doubled = (record for record in self._index.records.values() if blind and len(record.copies) > 1)
         return blind & {
             copy.folder
             for record in doubled
-            if (roles := self._memory.roles(record.copies)) & SPAM_SIDE and roles & HAM_SIDE
+            if (roles := self._index.roles(record.copies)) & SPAM_SIDE and roles & HAM_SIDE
             for copy in record.copies
         }
 
@@ -144,32 +144,32 @@ class Scan:
         renumbered = old and old.status.validity != status.validity
         uids = range(old.status.next_uid if old and not renumbered else 1, status.next_uid)
         most = MOST_RECORDS
-        if role is Role.SENT or (self._looked is None and role is Role.KEPT):
+        if role is Role.SENT or (self._synced is None and role is Role.KEPT):
             most = FIRST_OF_INBOX if role is Role.SENT or name.upper() == "INBOX" else FIRST_OF_OTHERS
         newest = self._session.newest(uids, most)
-        if len(newest) == most and role in SPAM_SIDE and self._looked is not None and not renumbered:
+        if len(newest) == most and role in SPAM_SIDE and self._synced is not None and not renumbered:
             self.overflow += min(len(uids), status.messages) - most
-        for fetched_header in self._session.fetched_headers(newest):
-            copy = Copy(name, fetched_header.uid, fetched_header.flags)
+        for header in self._session.headers(newest):
+            copy = Copy(name, header.uid, header.flags)
             if role is Role.SENT:
-                self.sent_messages += filter(None, [sent_message(copy, fetched_header)])
+                self.sent_messages += filter(None, [sent_message(copy, header)])
                 continue
-            key = delivery(fetched_header.start)
-            known = key in self._memory.records
+            key = delivery(header.start)
+            known = key in self._index.records
             # Old mail that a new UIDVALIDITY brings to light may have lain there all along.
-            if turned_kept or (renumbered and not known and not self._is_recent(fetched_header.received)):
+            if turned_kept or (renumbered and not known and not self._is_recent(header.received)):
                 self._not_moved.add(key)
             if role is Role.JUNK and old and not renumbered:
                 self._came_into_junk.add(key)
-            self._add(key, copy, fetched_header)
+            self._add(key, copy, header)
 
-    def _add(self, key: bytes, copy: Copy, fetched_header: FetchedHeader) -> None:
-        read = min(fetched_header.received, self._now)
-        if key in self._memory.records:
+    def _add(self, key: bytes, copy: Copy, header: FetchedHeader) -> None:
+        read = min(header.received, self._now)
+        if key in self._index.records:
             read = self._now
         else:
-            start = fetched_header.start
-            self._memory.records[key] = Record(digest(start), our_verdict(start), read)
+            start = header.start
+            self._index.records[key] = Record(digest(start), our_verdict(start), read)
         record = self._touch(key)
         record.copies = [*record.copies[-(MOST_COPIES - 1) :], copy]
         record.moved = self._now
@@ -183,16 +183,16 @@ class Scan:
             record.moved = self._now
 
     def _copies(self, name: str) -> dict[int, tuple[bytes, Copy]]:
-        records = self._memory.records.items()
+        records = self._index.records.items()
         return {
             copy.uid: (key, copy) for key, record in records for copy in record.copies if copy.folder == name
         }
 
     def _touch(self, key: bytes) -> Record:
-        record = self._memory.records[key]
+        record = self._index.records[key]
         if key not in self._held_before:
             self._held_before[key] = {(copy.folder, self._marks[copy.folder].role) for copy in record.live}
         return record
 
     def _is_recent(self, received: int) -> bool:
-        return received >= (self._looked or 0) - _CLOCK_SKEW
+        return received >= (self._synced or 0) - _CLOCK_SKEW

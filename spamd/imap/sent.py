@@ -8,16 +8,14 @@ from typing import NamedTuple
 from spamd.imap.records import Copy
 from spamd.imap.replies import FetchedHeader, Flag
 from spamd.mail.features import correspondent
-from spamd.mail.headers import split
+from spamd.mail.headers import header, values
 from spamd.mail.identity import digest
 
 MOST_RECIPIENTS = 100
 
 # The standard library's address parser recurses on nested comments.
-_FIELD = re.compile(r"(?im)^(from|to|cc|bcc)[ \t]*:(.*(?:\n[ \t].*)*)")
 _ADDRESS = re.compile(r"(?<![\w.+='-])[\w.+='-]{1,64}@[\w.-]{1,255}")
 _DISPLAY_NAME = re.compile(r'"[^"]{0,200}"(?=\s*<)')
-_AUTOMATIC = re.compile(r"(?im)^auto-submitted[ \t]*:\s*auto")
 
 
 class SentMessage(NamedTuple):
@@ -28,20 +26,20 @@ class SentMessage(NamedTuple):
     recipients: set[int]
 
 
-def sent_message(copy: Copy, fetched_header: FetchedHeader) -> SentMessage | None:
+def sent_message(copy: Copy, fetched: FetchedHeader) -> SentMessage | None:
     """An automatic reply goes to spammers too, and the user's own address is one that they forge."""
-    header = split(fetched_header.start)[0].decode(errors="replace")
-    if _AUTOMATIC.search(header) or copy.flags & Flag.DELETED:
+    head = header(fetched.start)
+    automatic = any(value.lower().startswith("auto") for value in values(head, "auto-submitted"))
+    if automatic or copy.flags & Flag.DELETED:
         return None
-    senders: list[str] = []
-    recipients: list[str] = []
-    for name, value in _FIELD.findall(header):
-        (senders if name.lower() == "from" else recipients).extend(
-            _ADDRESS.findall(_DISPLAY_NAME.sub("", value))
-        )
+    senders, recipients = _addresses(head, "from"), _addresses(head, "to", "cc", "bcc")
     own = set(map(correspondent, senders[:1]))
     others = set(map(correspondent, recipients[:MOST_RECIPIENTS])) - own
-    return SentMessage(copy, digest(fetched_header.start), fetched_header.received, own, others)
+    return SentMessage(copy, digest(fetched.start), fetched.received, own, others)
+
+
+def _addresses(head: bytes, *names: str) -> list[str]:
+    return [one for value in values(head, *names) for one in _ADDRESS.findall(_DISPLAY_NAME.sub("", value))]
 
 
 def first_and_last(sent_messages: Iterable[SentMessage]) -> dict[int, set[int]]:

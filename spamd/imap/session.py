@@ -83,7 +83,7 @@ class ImapSession:
         spaces = client.namespace() if self._can("NAMESPACE") else (None, None, None)
         self._shared = [prefix.decode("latin-1") for kind in spaces[1:] for prefix, _ in kind or () if prefix]
 
-    def survey(self) -> tuple[list[Folder], dict[str, FolderStatus]]:
+    def list_folders(self) -> tuple[list[Folder], dict[str, FolderStatus]]:
         """List the folders, with their statuses if the server can tell them in the same command."""
         self._close()
         options = []
@@ -128,7 +128,7 @@ class ImapSession:
         found = self._fetch(uids, ("FLAGS",), _UIDS_A_COMMAND, only)
         return {uid: replies.flags(items[b"FLAGS"]) for uid, items in found if b"FLAGS" in items}
 
-    def fetched_headers(self, uids: Sequence[int]) -> Iterator[FetchedHeader]:
+    def headers(self, uids: Sequence[int]) -> Iterator[FetchedHeader]:
         for uid, items in self._fetch(uids, _HEADER_ITEMS, _HEADERS_A_COMMAND):
             if (header := _section(items, b"BODY[HEADER]")) and (date := items.get(b"INTERNALDATE")):
                 start = header + _section(items, b"BODY[TEXT]")

@@ -11,7 +11,7 @@ from operator import attrgetter
 from spamd.config.feedback import Feedback, Policy
 from spamd.imap import moves
 from spamd.imap.folders import Role
-from spamd.imap.records import DAY, Copy, Memory, Placement, Record
+from spamd.imap.records import DAY, Copy, MailboxIndex, Placement, Record
 from spamd.imap.replies import Flag
 from spamd.imap.sent import SentMessage
 from spamd.labels import Label, Source, Verdict
@@ -30,7 +30,7 @@ _SENT = Teach(Label.HAM, Source.SENT)
 
 @dataclass
 class Teaching:
-    memory: Memory
+    index: MailboxIndex
     feedback: Feedback
     teacher: str
     now: int
@@ -43,15 +43,15 @@ class Teaching:
     held_back: int = 0
 
     def __post_init__(self) -> None:
-        summary = self.memory.summary
+        summary = self.index.summary
         if summary.day != self.now // DAY:
             summary.day, summary.taught = self.now // DAY, {}
 
-    def follow(self, sightings: Iterable[tuple[Record, moves.Sighting, bool]], overflow: int) -> None:
+    def follow(self, presences: Iterable[tuple[Record, moves.Presence, bool]], overflow: int) -> None:
         """Teach what the user's moves say."""
         steps = []
-        for record, sighting, by_user in sightings:
-            placement, event = moves.step(record, sighting)
+        for record, presence, by_user in presences:
+            placement, event = moves.step(record, presence)
             if by_user and event and (response := policy.respond(self.feedback, event)):
                 steps.append((record, placement, response))
             else:
@@ -64,16 +64,16 @@ class Teaching:
         self.held_back += overflow if self.feedback.policy is not Policy.NONE else 0
 
     def note_senders(self, sent_messages: Sequence[SentMessage]) -> None:
-        summary = self.memory.summary
+        summary = self.index.summary
         senders = [sender for sent_message in sent_messages for sender in sorted(sent_message.senders)]
         summary.own_addresses = list(dict.fromkeys([*summary.own_addresses, *senders]))[-_OWN_ADDRESSES:]
 
     def sample_first(self, most: int, sent_messages: Sequence[SentMessage], site_lacks_ham: bool) -> None:
         """Learn the newest of what the account held when we came, and pass over the rest for good."""
-        self.memory.summary.first_sample_taken = True
+        self.index.summary.first_sample_taken = True
         spam, reported_ham = [], []
         for record in self._newest_first():
-            roles = self.memory.roles(record.live)
+            roles = self.index.roles(record.live)
             if Role.SPAM_REPORTS in roles or (roles == {Role.JUNK} and record.verdict is not Verdict.SPAM):
                 spam.append(record)
             elif Role.HAM_REPORTS in roles:
@@ -86,10 +86,10 @@ class Teaching:
             kept = self._read_and_kept(0)
         self._sample_sent(sent_messages, most - self._sample_kept(kept, most))
         for record in kept:
-            record.spent = True
+            record.no_sample = True
 
     def sample(self, most_a_day: int, sent_messages: Sequence[SentMessage]) -> None:
-        taught = self.memory.summary.taught
+        taught = self.index.summary.taught
         if (room := most_a_day - taught.get("kept", 0)) > 0 and (
             count := self._sample_kept(self._read_and_kept(self.feedback.sample_after_days), room)
         ):
@@ -99,7 +99,7 @@ class Teaching:
 
     def _respond(self, record: Record, response: Teach | policy.Undo) -> bool:
         """Return False if the mail has moved on, so that the next pass must decide again."""
-        taught = self.memory.summary.taught
+        taught = self.index.summary.taught
         if response is not policy.UNDO:
             # Another filter's haul in Junk must leave room for the user's own reports.
             limit = self.feedback.daily_limit if response.source is Source.MOVE else self._half_limit
@@ -122,7 +122,7 @@ class Teaching:
         mail = mail or self._mail(record)
         if mail:
             self._vote(record.digest, mail, lesson, record.received)
-            record.vote, record.spent = lesson.label, True
+            record.vote, record.no_sample = lesson.label, True
         return bool(mail)
 
     def _vote(self, digest: bytes, mail: Mail, lesson: Teach, arrived: int) -> None:
@@ -132,31 +132,31 @@ class Teaching:
         return next(filter(None, map(self.fetch, reversed(record.live))), None)
 
     def _newest_first(self) -> list[Record]:
-        newest_uid_first = reversed(self.memory.records.values())
+        newest_uid_first = reversed(self.index.records.values())
         return sorted(newest_uid_first, key=attrgetter("received"), reverse=True)
 
     def _read_and_kept(self, days: float) -> list[Record]:
         # By digest, so that mail of which another delivery went to Junk is left out too.
-        spent = {record.digest for record in self.memory.records.values() if record.spent}
+        no_sample = {record.digest for record in self.index.records.values() if record.no_sample}
         return [
             record
             for record in self._newest_first()
-            if record.digest not in spent
+            if record.digest not in no_sample
             and record.read is not None
             and record.read <= self.now - days * DAY
-            and self.memory.roles(record.live) == {Role.KEPT}
+            and self.index.roles(record.live) == {Role.KEPT}
             and _flags(record) & (Flag.READ | Flag.UNFIT) == Flag.READ
         ]
 
     def _sample_kept(self, records: Sequence[Record], most: int) -> int:
         """Mail from the user's own address is either forged, or shows the headers that forgers copy."""
-        own = {*self.memory.summary.own_addresses, correspondent(self.teacher)}
+        own = {*self.index.summary.own_addresses, correspondent(self.teacher)}
         count = 0
         for record in records:
             if count >= most:
                 break
             if mail := self._mail(record):
-                record.spent = True
+                record.no_sample = True
                 valued = bool(_flags(record) & Flag.VALUED)
                 fit = policy.is_sampled(record.verdict, self.current_verdict(mail), valued=valued)
                 if fit and correspondent(mail.sender) not in own:
@@ -181,7 +181,7 @@ def moment(seconds: int) -> datetime:
 
 def _settle(record: Record, placement: Placement) -> None:
     record.placement = placement
-    record.spent |= placement is not Placement.KEPT
+    record.no_sample |= placement is not Placement.KEPT
 
 
 def _flags(record: Record) -> int:

@@ -1,4 +1,4 @@
-"""The watcher's loop: follows the settings, holds this host's leases, and starts polling. It never raises."""
+"""The watcher's loop: follows the settings, holds this host's leases, and starts the polls."""
 
 import os
 import socket
@@ -39,7 +39,7 @@ def watch(
     while not stop.is_set():
         try:
             current = settings()
-            if watcher and watcher.site.settings is not current:
+            if watcher and watcher.context.settings is not current:
                 watcher.close()
                 watcher = None
             watcher = watcher or _Watcher(
@@ -55,8 +55,8 @@ def watch(
     if watcher:
         watcher.close()
         with suppress(SpamdError):
-            watching.release(watcher.site.database, watcher.site.holder)
-        watcher.site.database.close()
+            watching.release(watcher.context.database, watcher.context.holder)
+        watcher.context.database.close()
 
 
 def _holder(settings: Settings) -> str:
@@ -65,9 +65,9 @@ def _holder(settings: Settings) -> str:
 
 
 class _Watcher:
-    def __init__(self, site: WatchContext) -> None:
-        self.site = site
-        self._account_list = AccountList(site.settings.imap.accounts)
+    def __init__(self, context: WatchContext) -> None:
+        self.context = context
+        self._account_list = AccountList(context.settings.imap.accounts)
         self._accounts: dict[Key, Account] = {}
         self._pollers: dict[Key, AccountPoller] = {}
         self._by_server: dict[str, list[AccountPoller]] = {}
@@ -79,14 +79,14 @@ class _Watcher:
     def tick(self) -> None:
         if self._account_list.changed.is_set():
             self._accounts, self._renew_at = self._account_list.accounts(), 0
-            self.site.accounts = max(len(self._accounts), 1)
+            self.context.accounts = max(len(self._accounts), 1)
         now = time.monotonic()
         if now >= self._renew_at or (now >= self._report_at and self._has_news()):
             self._renew()
         self._poll_ended.clear()
         for server, pollers in self._by_server.items():
             leaving = (poller for poller in self._leaving if poller.mailbox.account.key.server == server)
-            polling.start_due(pollers, leaving, self.site.settings.imap.connections)
+            polling.start_due(pollers, leaving, self.context.settings.imap.connections)
         self._poll_ended.wait(_TICK)
 
     def close(self) -> None:
@@ -95,7 +95,7 @@ class _Watcher:
         deadline = time.monotonic() + _WAIT_FOR_POLLS
         while any(poller.busy for poller in self._leaving) and time.monotonic() < deadline:
             time.sleep(0.02)
-        self.site.database.close()
+        self.context.database.close()
 
     def _has_news(self) -> bool:
         self._report_at = time.monotonic() + 2 * _TICK
@@ -104,7 +104,7 @@ class _Watcher:
     def _renew(self) -> None:
         healths = dict.fromkeys(self._accounts, watching.Health())
         healths |= {key: poller.health for key, poller in self._pollers.items() if key in healths}
-        held = watching.claim(self.site.database, self.site.holder, healths)
+        held = watching.claim(self.context.database, self.context.holder, healths)
         self._renew_at = time.monotonic() + (_RENEW_SECONDS if self._accounts else _TIDY_SECONDS)
         self._reported = {key: health[:2] for key, health in healths.items()}
         self._assign(held)
@@ -113,13 +113,15 @@ class _Watcher:
         self._leaving = [poller for poller in self._leaving if poller.busy]
         for key, poller in list(self._pollers.items()):
             if key not in held or poller.mailbox.account != self._accounts[key]:
-                poller.dismissed.set()
+                poller.cancelled.set()
                 self._leaving.append(self._pollers.pop(key))
         self._by_server = defaultdict(list)
         for key, revision in held.items():
             if key not in self._pollers:
-                self._pollers[key] = AccountPoller(Mailbox(self.site, self._accounts[key]), self._poll_ended)
+                self._pollers[key] = AccountPoller(
+                    Mailbox(self.context, self._accounts[key]), self._poll_ended
+                )
             self._pollers[key].mailbox.check_revision(revision)
             self._by_server[key.server].append(self._pollers[key])
         for pollers in self._by_server.values():
-            polling.seat(pollers, self.site.settings.imap.connections)
+            polling.choose_idlers(pollers, self.context.settings.imap.connections)

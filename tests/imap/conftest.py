@@ -57,4 +57,4 @@ def any_site(request, tmp_path):
 @pytest.fixture
 def alice(site) -> User:
     """A user whose empty mailbox the watcher has seen."""
-    return site.user().look()
+    return site.user().sync()

@@ -116,21 +116,23 @@ class User:
         site = self.site
         (table,) = site.settings_with(imap={"accounts": [self.table]}).imap.accounts
         (self.account,) = accounts_of(table)
-        shared = mailbox.WatchContext(site.settings, site.database, "test", lambda mail: site.classify(mail))
+        shared = mailbox.WatchContext(
+            site.settings, site.database, "test", lambda mail: site.current_verdict(mail)
+        )
         self.mailbox = mailbox.Mailbox(shared, self.account)
 
-    def look(self, tamper=lambda session: None):
+    def sync(self, tamper=lambda session: None):
         """Have the watcher make one pass."""
         wanted = {user.account.key: watching.Health() for user in self.site.users}
         held = watching.claim(self.site.database, "test", wanted)
         self.mailbox.check_revision(held[self.account.key])
         with connect(self.account, 60) as session:
             tamper(session)
-            self.mailbox.look(session)
+            self.mailbox.sync(session)
         return self
 
     def records(self):
-        return mailbox.Memory.decode(watching.load(self.site.database, self.account.key)[1]).records
+        return mailbox.MailboxIndex.decode(watching.load(self.site.database, self.account.key)[1]).records
 
     def deliver(self, raw):
         self.site.dovecot.deliver(self.name, raw)

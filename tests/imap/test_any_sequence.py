@@ -36,7 +36,7 @@ class Mailbox(RuleBasedStateMachine):
         super().__init__()
         self.site, self.policy = site, policy
         site.feedback(policy=policy)
-        self.user = site.user().create("Archive", "Spam").look()
+        self.user = site.user().create("Archive", "Spam").sync()
         self.where, self.side, self.expected, self.moved = {}, {}, {}, set()
 
     @initialize(places=st.tuples(*[folders] * len(MESSAGES)))
@@ -44,7 +44,7 @@ class Mailbox(RuleBasedStateMachine):
         for raw, folder in zip(MESSAGES, places, strict=True):
             self.user.append(folder, raw)
             self.where[raw] = folder
-        self.look()
+        self.sync()
 
     @rule(
         raw=st.sampled_from(MESSAGES),
@@ -58,17 +58,17 @@ class Mailbox(RuleBasedStateMachine):
         if source == to:
             return
         if seen_half_way and way != "move":
-            self.look()
+            self.sync()
         getattr(self.user, way)(source, to, raw)
         if SIDES[to] == "junk" != SIDES[source]:
             self.moved.add(raw)
         if way != "move":
             if seen_half_way:
-                self.user.look()
+                self.user.sync()
             self.user.flag(source, DELETED, raw)
         self.where[raw] = to
         if seen_half_way or seen_after:
-            self.look()
+            self.sync()
 
     @rule(folder=folders)
     def expunge(self, folder):
@@ -83,8 +83,8 @@ class Mailbox(RuleBasedStateMachine):
         self.user.restart()
 
     @rule()
-    def look(self):
-        self.user.look()
+    def sync(self):
+        self.user.sync()
         for raw, folder in self.where.items():
             if now := SIDES[folder]:
                 before, lesson = self.side.get(raw), self.expected.get(raw)
@@ -98,7 +98,7 @@ class Mailbox(RuleBasedStateMachine):
 
     def teardown(self):
         with self.site:
-            self.look()
+            self.sync()
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_a_folder_is_known_by_its_flag_or_else_its_name(folder, role):
     assert roles(folder) == [role]
 
 
-def test_a_buried_spam_folder_is_junk_only_where_there_is_no_other():
+def test_a_nested_spam_folder_is_junk_only_where_there_is_no_other():
     assert roles("Junk", "Lists/Spam") == ["junk", "ignore"]
 
 

@@ -23,15 +23,15 @@ def by_copy_and_flag(user, source, target):
 
 
 def by_copy_and_flag_later(user, source, target):
-    user.copy(source, target).look().look().flag(source, DELETED)
+    user.copy(source, target).sync().sync().flag(source, DELETED)
 
 
 def by_append(user, source, target):
-    user.upload(source, target).look().delete(source)
+    user.upload(source, target).sync().delete(source)
 
 
 def by_way_of_trash(user, source, target):
-    user.move(source, "Trash").look().move("Trash", target)
+    user.move(source, "Trash").sync().move("Trash", target)
 
 
 def while_the_daemon_is_down(user, source, target):
@@ -58,17 +58,17 @@ every_way = pytest.mark.parametrize(
 
 @every_way
 def test_a_report_and_a_rescue_each_teach_one_lesson(any_site, move):
-    alice = any_site.user().create("Archive").look()
-    alice.deliver(MISSED).look()
+    alice = any_site.user().create("Archive").sync()
+    alice.deliver(MISSED).sync()
     assert not any_site.lessons()
     move(alice, "INBOX", "Junk")
-    alice.look()
+    alice.sync()
     assert any_site.counts() == {SPAM: 1}
 
-    alice.delete("Junk").append("Junk", LOST).look()
+    alice.delete("Junk").append("Junk", LOST).sync()
     assert any_site.counts() == {SPAM: 1}
     move(alice, "Junk", "Archive")
-    alice.look().expunge("INBOX").expunge("Junk").look()
+    alice.sync().expunge("INBOX").expunge("Junk").sync()
     assert (any_site.lesson(MISSED), any_site.lesson(LOST)) == (SPAM, HAM)
     assert Ledger(any_site.database).head().position == 2
 
@@ -83,194 +83,194 @@ def test_a_report_and_a_rescue_each_teach_one_lesson(any_site, move):
 )
 def test_each_policy_follows_its_column_of_the_table(site, policy, reported, found, rescued, taken_back):
     site.feedback(policy=policy)
-    alice = site.user().look()
-    alice.deliver(MISSED).deliver(LOST).append("Junk", spam(1)).look()
+    alice = site.user().sync()
+    alice.deliver(MISSED).deliver(LOST).append("Junk", spam(1)).sync()
     assert (site.lesson(LOST), site.lesson(spam(1))) == (None, found)
-    alice.move("INBOX", "Junk").move("Junk", "INBOX", LOST).look()
+    alice.move("INBOX", "Junk").move("Junk", "INBOX", LOST).sync()
     assert (site.lesson(MISSED), site.lesson(LOST)) == (reported, rescued)
-    alice.move("Junk", "INBOX", MISSED).look()
+    alice.move("Junk", "INBOX", MISSED).sync()
     assert site.lesson(MISSED) == taken_back
 
 
 @pytest.mark.parametrize("bin_", ["Trash", "Papierkorb", "Trash/Old", "Old junk", "Drafts", "Sent", None])
 def test_emptying_junk_teaches_nothing_and_keeps_the_reports(site, alice, bin_):
-    alice.deliver(MISSED).deliver(LOST).look().move("INBOX", "Junk").look()
+    alice.deliver(MISSED).deliver(LOST).sync().move("INBOX", "Junk").sync()
     if bin_ and not alice.client.folder_exists(bin_):
         alice.create(bin_)
-    (alice.move("Junk", bin_) if bin_ else alice.delete("Junk")).look()
+    (alice.move("Junk", bin_) if bin_ else alice.delete("Junk")).sync()
     assert site.counts() == {SPAM: 1}
 
 
 def test_the_last_move_stands_when_mail_goes_there_and_back(site, alice):
-    alice.deliver(LOST).look()
+    alice.deliver(LOST).sync()
     for target, source, lesson in [("INBOX", "Junk", HAM), ("Junk", "INBOX", SPAM)] * 2:
-        alice.move(source, target).look()
+        alice.move(source, target).sync()
         assert site.counts() == {lesson: 1}
 
 
 def test_there_and_back_between_two_passes_teaches_nothing(site, alice):
-    alice.deliver(MISSED).look().move("INBOX", "Junk").move("Junk", "INBOX").look()
+    alice.deliver(MISSED).sync().move("INBOX", "Junk").move("Junk", "INBOX").sync()
     assert not site.lessons()
 
 
 def test_undeleting_the_original_takes_a_report_back(any_site):
-    alice = any_site.user().look().deliver(MISSED).look()
+    alice = any_site.user().sync().deliver(MISSED).sync()
     (uid,) = alice.uids("INBOX")
-    alice.copy("INBOX", "Junk").flag("INBOX", DELETED).look().flag("Junk", DELETED)
+    alice.copy("INBOX", "Junk").flag("INBOX", DELETED).sync().flag("Junk", DELETED)
     alice.client.select_folder("INBOX")
     alice.client.remove_flags([uid], [DELETED])
-    alice.look()
+    alice.sync()
     assert any_site.counts() == {HAM: 1}
 
 
 def test_a_report_by_copy_is_no_rescue_when_junk_is_emptied(site, alice):
-    alice.create("Archive").deliver(MISSED).look().copy("INBOX", "Junk").look()
+    alice.create("Archive").deliver(MISSED).sync().copy("INBOX", "Junk").sync()
     assert site.counts() == {SPAM: 1}
-    alice.move("INBOX", "Archive").look().delete("Junk").look().move("Archive", "INBOX").look()
+    alice.move("INBOX", "Archive").sync().delete("Junk").sync().move("Archive", "INBOX").sync()
     assert site.counts() == {SPAM: 1}
 
 
 def test_a_copy_that_awaits_expunging_shows_a_move_that_was_never_seen(site, alice):
     alice.deliver(MISSED).deliver(LOST)
     alice.copy("INBOX", "Junk").flag("INBOX", DELETED)
-    alice.copy("Junk", "INBOX", LOST).flag("Junk", DELETED, LOST).look()
+    alice.copy("Junk", "INBOX", LOST).flag("Junk", DELETED, LOST).sync()
     assert (site.lesson(MISSED), site.lesson(LOST)) == (SPAM, HAM)
 
 
 @pytest.mark.parametrize("before", ["INBOX", "Junk"])
 def test_moves_made_between_the_reading_of_two_folders_do_not_mislead(site, alice, before):
-    alice.deliver(MISSED).deliver(LOST).look().append("INBOX", ham(1)).append("Junk", marked(spam(1)))
+    alice.deliver(MISSED).deliver(LOST).sync().append("INBOX", ham(1)).append("Junk", marked(spam(1)))
     moves = [lambda: alice.move("INBOX", "Junk", MISSED).move("Junk", "INBOX", LOST)]
 
     def move_half_way(session):
         examine = session.examine
         session.examine = lambda name: (name == before and moves and moves.pop()(), examine(name))[1]
 
-    alice.look(move_half_way)
+    alice.sync(move_half_way)
     assert not moves
     assert site.counts() == {SPAM: 1, HAM: 1}
     assert site.lesson(MISSED) == SPAM
 
 
 def test_mail_that_moves_on_just_before_it_is_fetched_is_taught_by_the_next_pass(site, alice):
-    alice.create("Archive").deliver(LOST).look().move("Junk", "INBOX")
+    alice.create("Archive").deliver(LOST).sync().move("Junk", "INBOX")
 
     def move_on(session):
         fetch = session.message
         session.message = lambda *where: (alice.move("INBOX", "Archive"), fetch(*where))[1]
 
-    alice.look(move_on)
+    alice.sync(move_on)
     assert not site.lessons()
-    alice.look()
+    alice.sync()
     assert site.counts() == {HAM: 1}
 
 
 def test_a_new_uidvalidity_teaches_nothing_and_loses_nothing(site, alice):
-    alice.deliver(MISSED).deliver(LOST).deliver(ham(1)).look().move("INBOX", "Junk", MISSED).look()
+    alice.deliver(MISSED).deliver(LOST).deliver(ham(1)).sync().move("INBOX", "Junk", MISSED).sync()
     head, before = Ledger(site.database).head(), alice.client.folder_status("Junk")
-    alice.renumber("INBOX", "Junk").look()
+    alice.renumber("INBOX", "Junk").sync()
     assert alice.client.folder_status("Junk")[b"UIDVALIDITY"] != before[b"UIDVALIDITY"]
     assert Ledger(site.database).head() == head
-    alice.move("Junk", "INBOX", LOST).look()
+    alice.move("Junk", "INBOX", LOST).sync()
     assert site.counts() == {SPAM: 1, HAM: 1}
 
 
 def test_two_messages_with_one_message_id_are_two_lessons(site, alice):
     first, second = (message("a@b.example", "Hello", body) for body in ("buy pills", "see you then"))
-    alice.append("INBOX", first).append("Junk", marked(second)).look()
+    alice.append("INBOX", first).append("Junk", marked(second)).sync()
     in_junk = alice.uids("Junk")
-    alice.move("INBOX", "Junk").look()
+    alice.move("INBOX", "Junk").sync()
     assert site.counts() == {SPAM: 1}
     alice.client.select_folder("Junk")
     alice.client.move(in_junk, "INBOX")
-    alice.look()
+    alice.sync()
     assert (site.lesson(first), site.lesson(second)) == (SPAM, HAM)
 
 
 def test_when_two_users_disagree_ham_wins_until_its_teacher_relents(site, alice):
-    bob = site.user().look()
-    alice.deliver(MISSED).look().move("INBOX", "Junk").look()
-    bob.deliver(marked(spam())).look().move("Junk", "INBOX").look()
+    bob = site.user().sync()
+    alice.deliver(MISSED).sync().move("INBOX", "Junk").sync()
+    bob.deliver(marked(spam())).sync().move("Junk", "INBOX").sync()
     assert site.counts() == {HAM: 1}
-    bob.move("INBOX", "Junk").look()
+    bob.move("INBOX", "Junk").sync()
     assert site.counts() == {SPAM: 1}
 
 
 def test_mail_sent_twice_is_no_rescue_and_no_sample(site):
     site.feedback(sample_after_days=0)
-    alice = site.user().look()
-    alice.deliver(marked(spam())).look().deliver(MISSED).delete("Junk").flag("INBOX", SEEN).look()
+    alice = site.user().sync()
+    alice.deliver(marked(spam())).sync().deliver(MISSED).delete("Junk").flag("INBOX", SEEN).sync()
     assert not site.lessons()
 
 
 def test_a_second_spam_folder_is_junk_too(site, alice):
-    alice.create("Spam").deliver(MISSED).deliver(LOST).look()
-    alice.move("INBOX", "Spam").move("Junk", "Spam").look()
+    alice.create("Spam").deliver(MISSED).deliver(LOST).sync()
+    alice.move("INBOX", "Spam").move("Junk", "Spam").sync()
     assert site.counts() == {SPAM: 1}
-    alice.move("Spam", "INBOX", LOST).look()
+    alice.move("Spam", "INBOX", LOST).sync()
     assert site.counts() == {SPAM: 1, HAM: 1}
 
 
 def test_renaming_a_junk_folder_rescues_nothing(site):
     site.feedback(sample_after_days=0)
-    alice = site.user().create("Spam").look().append("Spam", spam(), LOST, flags=[SEEN]).look()
+    alice = site.user().create("Spam").sync().append("Spam", spam(), LOST, flags=[SEEN]).sync()
     alice.client.rename_folder("Spam", "Last year")
-    alice.look().move("Last year", "INBOX").look()
+    alice.sync().move("Last year", "INBOX").sync()
     assert site.counts() == {SPAM_SAMPLE: 1}
 
 
 def test_with_no_rule_marked_spam_in_the_inbox_teaches_nothing(site):
     site.feedback(sample_after_days=0)
-    alice = site.user().create("Archive").look().append("INBOX", marked(spam()), flags=[SEEN]).look()
-    alice.move("INBOX", "Archive").look().move("Archive", "Junk").look()
+    alice = site.user().create("Archive").sync().append("INBOX", marked(spam()), flags=[SEEN]).sync()
+    alice.move("INBOX", "Archive").sync().move("Archive", "Junk").sync()
     assert not site.lessons()
 
 
 def test_with_a_rule_a_rescue_that_was_never_seen_teaches_ham(site):
     site.feedback(spam_is_filed=True)
-    alice = site.user().append("INBOX", marked(spam(1))).look()
-    alice.deliver(LOST).move("Junk", "INBOX").append("INBOX", marked(spam(2)), days=100).look()
+    alice = site.user().append("INBOX", marked(spam(1))).sync()
+    alice.deliver(LOST).move("Junk", "INBOX").append("INBOX", marked(spam(2)), days=100).sync()
     assert site.counts() == {HAM: 1}
     assert site.lesson(LOST) == HAM
 
 
 def test_forged_and_foreign_verdicts_teach_no_ham(site):
     site.feedback(spam_is_filed=True)
-    alice = site.user().look()
+    alice = site.user().sync()
     foreign = b"X-Spam-Status: Yes, score=9.1 required=5.0 tests=PILLS\r\n"
     alice.deliver(marked(spam(1)).partition(b"\n")[2]).deliver(foreign + spam(2))
-    alice.deliver(b"X-Spam-Flag: YES\r\n" + foreign + spam(3)).look()
+    alice.deliver(b"X-Spam-Flag: YES\r\n" + foreign + spam(3)).sync()
     assert site.counts() == {SPAM_SAMPLE: 1}
     assert site.lesson(spam(3)) == SPAM_SAMPLE
 
 
 def test_a_sweep_of_5000_teaches_the_daily_limit_and_shows_the_rest(site):
-    alice = site.user().fill("INBOX", map(ham, range(5000)), days=90).deliver(LOST).look()
-    alice.move("INBOX", "Junk").look()
+    alice = site.user().fill("INBOX", map(ham, range(5000)), days=90).deliver(LOST).sync()
+    alice.move("INBOX", "Junk").sync()
     assert site.counts() == {SPAM: 200}
     assert site.states()[alice.name].held_back == 4800
     assert len(alice.records()) <= 3 * records.MOST_RECORDS
-    alice.move("Junk", "INBOX", LOST).look()
+    alice.move("Junk", "INBOX", LOST).sync()
     assert site.counts() == {SPAM: 200, HAM: 1}
 
 
 def test_the_limit_outlasts_a_restart_and_starts_afresh_the_next_day(site, monkeypatch):
     site.feedback(daily_limit=2)
-    alice = site.user().look().append("INBOX", *map(spam, range(4))).look()
+    alice = site.user().sync().append("INBOX", *map(spam, range(4))).sync()
     for number in range(3):
-        alice.move("INBOX", "Junk", spam(number)).look().restart()
+        alice.move("INBOX", "Junk", spam(number)).sync().restart()
     assert (site.counts(), site.states()[alice.name].held_back) == ({SPAM: 2}, 1)
     now = time.time()
     monkeypatch.setattr("time.time", lambda: now + records.DAY)
-    alice.move("INBOX", "Junk").look()
+    alice.move("INBOX", "Junk").sync()
     assert (site.counts(), site.lesson(spam(2))) == ({SPAM: 3}, None)
 
 
 def test_over_the_limit_a_user_can_still_take_a_wrong_lesson_back(site):
     site.feedback(daily_limit=1)
-    alice = site.user().look().deliver(LOST).look().move("Junk", "INBOX").look()
-    alice.deliver(ham(1)).look().move("INBOX", "Junk", ham(1)).look()
-    alice.move("Junk", "INBOX").look()
+    alice = site.user().sync().deliver(LOST).sync().move("Junk", "INBOX").sync()
+    alice.deliver(ham(1)).sync().move("INBOX", "Junk", ham(1)).sync()
+    alice.move("Junk", "INBOX").sync()
     assert site.lesson(ham(1)) is None
 
 
@@ -278,14 +278,14 @@ def test_a_pass_that_fails_to_commit_has_not_happened(site, alice, monkeypatch):
     def fail(*_):
         raise SpamdError("the disk is full")
 
-    alice.deliver(MISSED).look().move("INBOX", "Junk")
+    alice.deliver(MISSED).sync().move("INBOX", "Junk")
     before = watching.load(site.database, alice.account.key)
     with monkeypatch.context() as patch:
         patch.setattr(Ledger, "teach", fail)
         with pytest.raises(SpamdError):
-            alice.look()
+            alice.sync()
     assert watching.load(site.database, alice.account.key) == before
-    alice.look()
+    alice.sync()
     assert site.counts() == {SPAM: 1}
 
 
@@ -294,9 +294,9 @@ def test_the_watcher_changes_no_mailbox(site):
         files = (site.dovecot.home / "users" / alice.name).rglob("*")
         return sorted(str(file) for file in files if file.parent.name in ("cur", "new"))
 
-    alice = site.user().deliver(MISSED).look().move("INBOX", "Junk").deliver(ham()).deliver(LOST)
+    alice = site.user().deliver(MISSED).sync().move("INBOX", "Junk").deliver(ham()).deliver(LOST)
     alice.flag("Junk", DELETED, LOST).client.unselect_folder()
     before = snapshot()
-    alice.look()
+    alice.sync()
     assert site.counts() == {SPAM: 1}
     assert snapshot() == before

@@ -39,7 +39,7 @@ def test_on_first_sight_junk_is_spam_and_read_kept_mail_is_ham(any_site, name):
     alice.append("Trash", spam(4), flags=[SEEN], days=9).append(
         "INBOX", spam(5), flags=[SEEN, "$Junk"], days=9
     )
-    alice.look()
+    alice.sync()
     assert any_site.counts() == {SPAM_SAMPLE: 1, HAM_SAMPLE: 2}
     assert [any_site.lesson(raw) for raw in (spam(0), ham(0), ham(2))] == [SPAM_SAMPLE, *[HAM_SAMPLE] * 2]
 
@@ -49,65 +49,65 @@ def test_the_first_sample_is_the_newest_mail_and_is_taken_once(site, monkeypatch
     alice = (
         site.user().fill("INBOX", map(ham, range(30)), "S", days=9).fill("Junk", map(spam, range(30)), days=9)
     )
-    alice.look().renumber("INBOX", "Junk").restart()
+    alice.sync().renumber("INBOX", "Junk").restart()
     later(2)
-    alice.look()
+    alice.sync()
     assert site.counts() == {SPAM_SAMPLE: 5, HAM_SAMPLE: 5}
     assert all(site.lesson(write(29)) and not site.lesson(write(0)) for write in (spam, ham))
 
 
 def test_a_new_site_whose_mail_all_bears_todays_date_still_starts(site):
-    site.user().append("INBOX", ham(), flags=[SEEN]).look()
+    site.user().append("INBOX", ham(), flags=[SEEN]).sync()
     assert site.counts() == {HAM_SAMPLE: 1}
 
 
 def test_under_none_nothing_is_learned_until_the_policy_changes(site):
     site.feedback(policy="none")
-    alice = site.user().append("Junk", spam()).append("Sent", sent_message("bob@example.net")).look()
+    alice = site.user().append("Junk", spam()).append("Sent", sent_message("bob@example.net")).sync()
     assert (site.lessons(), correspondents.everyone(site.database)) == ({}, [])
     site.feedback(policy="none", first_sample=True)
-    alice.look()
+    alice.sync()
     assert (site.counts(), len(correspondents.everyone(site.database))) == ({SPAM_SAMPLE: 1}, 1)
 
 
 def test_mail_is_sampled_days_after_it_was_read_not_after_it_came(site, alice, later):
-    alice.append("INBOX", ham(0), ham(1), spam(), days=20).look()
-    alice.flag("INBOX", SEEN, ham(0)).flag("INBOX", SEEN, spam()).look()
+    alice.append("INBOX", ham(0), ham(1), spam(), days=20).sync()
+    alice.flag("INBOX", SEEN, ham(0)).flag("INBOX", SEEN, spam()).sync()
     assert not site.lessons()
-    alice.move("INBOX", "Trash", spam()).look().restart()
+    alice.move("INBOX", "Trash", spam()).sync().restart()
     later(3.1)
-    alice.look()
+    alice.sync()
     assert (site.counts(), site.lesson(ham(0))) == ({HAM_SAMPLE: 1}, HAM_SAMPLE)
 
 
 @pytest.mark.parametrize("feedback", [{"policy": "noham-toe"}, {"sampling": False}])
 def test_without_sampling_no_ham_is_learned_after_the_start(site, feedback):
     site.feedback(learn_sent=True, **feedback)
-    alice = site.user().look().append("INBOX", ham(), flags=[SEEN], days=9)
-    alice.append("Sent", sent_message("bob@example.net")).look()
+    alice = site.user().sync().append("INBOX", ham(), flags=[SEEN], days=9)
+    alice.append("Sent", sent_message("bob@example.net")).sync()
     assert not site.lessons()
 
 
 def test_spam_that_we_missed_and_nobody_moved_is_not_sampled(site, alice):
     site.current_verdict = lambda mail: Verdict.SPAM if "deals" in mail.sender else Verdict.HAM
     alice.append("INBOX", marked(spam(), "ham"), marked(ham(0), "unsure"), ham(1), flags=[SEEN], days=9)
-    alice.append("INBOX", marked(ham(2), "unsure"), flags=[SEEN, r"\Answered"], days=9).look()
+    alice.append("INBOX", marked(ham(2), "unsure"), flags=[SEEN, r"\Answered"], days=9).sync()
     assert site.counts() == {HAM_SAMPLE: 2}
     assert site.lesson(ham(1)) == site.lesson(ham(2)) == HAM_SAMPLE
 
 
 def test_sampling_is_bounded_each_day(site, alice, later):
-    alice.fill("INBOX", map(ham, range(50)), "S", days=9).look().restart()
-    alice.look()
+    alice.fill("INBOX", map(ham, range(50)), "S", days=9).sync().restart()
+    alice.sync()
     assert site.counts() == {HAM_SAMPLE: 20}
     later(1)
     alice.restart()
-    alice.look()
+    alice.sync()
     assert site.counts() == {HAM_SAMPLE: 40}
 
 
 def test_a_report_replaces_the_users_own_sample(site):
-    site.user().append("INBOX", spam(), flags=[SEEN], days=9).look().move("INBOX", "Junk").look()
+    site.user().append("INBOX", spam(), flags=[SEEN], days=9).sync().move("INBOX", "Junk").sync()
     assert site.counts() == {SPAM: 1}
 
 
@@ -116,16 +116,16 @@ def test_sent_gives_correspondents_as_they_stood_when_mail_arrived(site):
     alice = site.user().append("Sent", sent_message("Bob <BOB@example.net>, me@example.org"), days=10)
     alice.append("Sent", sent_message("pest@deals.example", more="Auto-Submitted: auto-replied\r\n"))
     alice.append("INBOX", before, flags=[SEEN], days=12).append("INBOX", after, flags=[SEEN], days=8)
-    alice.append("INBOX", sent_message("carol@example.net"), flags=[SEEN], days=8).look()
+    alice.append("INBOX", sent_message("carol@example.net"), flags=[SEEN], days=8).sync()
     assert correspondents.everyone(site.database) == [correspondent("bob@example.net")]
     known = {lesson.mail.text: lesson.known_sender for lesson in Ledger(site.database).lessons()}
     assert known == {"before": False, "after": True}
 
 
 def test_the_text_of_sent_mail_is_learned_only_on_request_and_never_its_headers(site):
-    site.user().append("Sent", sent_message("bob@example.net", "not asked for")).look()
+    site.user().append("Sent", sent_message("bob@example.net", "not asked for")).sync()
     site.feedback(learn_sent=True)
-    site.user().look().append("Sent", sent_message("bob@example.net")).look()
+    site.user().sync().append("Sent", sent_message("bob@example.net")).sync()
     (lesson,) = Ledger(site.database).lessons()
     assert (lesson.label, lesson.source, lesson.mail.text) == ("ham", "sent", "see you at the library")
     assert not lesson.mail.sender
@@ -133,27 +133,27 @@ def test_the_text_of_sent_mail_is_learned_only_on_request_and_never_its_headers(
 
 
 def test_a_forgotten_lesson_comes_back_only_with_a_fresh_move(site):
-    alice = site.user().append("Junk", spam(0)).append("INBOX", ham(), flags=[SEEN], days=9).look()
-    alice.append("INBOX", spam(1)).look().move("INBOX", "Junk", spam(1)).look()
+    alice = site.user().append("Junk", spam(0)).append("INBOX", ham(), flags=[SEEN], days=9).sync()
+    alice.append("INBOX", spam(1)).sync().move("INBOX", "Junk", spam(1)).sync()
     assert len(site.lessons()) == 3
     forget_everything(site)
     alice.renumber("INBOX", "Junk").restart()
-    alice.look()
-    site.user().append("Junk", spam(0)).look()
+    alice.sync()
+    site.user().append("Junk", spam(0)).sync()
     assert not site.lessons()
-    alice.move("Junk", "INBOX", spam(1)).look().move("INBOX", "Junk", spam(1)).look()
+    alice.move("Junk", "INBOX", spam(1)).sync().move("INBOX", "Junk", spam(1)).sync()
     assert site.counts() == {SPAM: 1}
-    alice.move("Junk", "INBOX", spam(0)).move("INBOX", "Junk", spam(0)).look()
+    alice.move("Junk", "INBOX", spam(0)).move("INBOX", "Junk", spam(0)).sync()
     assert site.counts() == {SPAM: 2}
 
 
 def test_a_shared_report_folder_teaches_once_through_the_account_that_names_it(site, alice):
     alice.create("Public/Spam", "Public/Ham")
-    desk = site.user(spam_reports=["Public/Spam"], ham_reports=["Public/Ham"]).create("Done").look()
-    alice.deliver(spam()).deliver(marked(ham())).look()
-    alice.move("INBOX", "Public/Spam").copy("Junk", "Public/Ham").look()
+    desk = site.user(spam_reports=["Public/Spam"], ham_reports=["Public/Ham"]).create("Done").sync()
+    alice.deliver(spam()).deliver(marked(ham())).sync()
+    alice.move("INBOX", "Public/Spam").copy("Junk", "Public/Ham").sync()
     assert not site.lessons()
-    desk.look().move("Public/Spam", "Done").move("Public/Ham", "Done").look()
+    desk.sync().move("Public/Spam", "Done").move("Public/Ham", "Done").sync()
     assert (site.lesson(spam()), site.lesson(ham())) == (SPAM, HAM)
     assert {lesson.teacher for lesson in Ledger(site.database).lessons()} == {desk.name}
 
@@ -161,10 +161,10 @@ def test_a_shared_report_folder_teaches_once_through_the_account_that_names_it(s
 def test_folders_named_in_the_config_may_be_nested_and_not_ascii(any_site):
     alice = any_site.user(junk=["Почта/Хлам"], trash=["Müll & Co"])
     junk = alice.client.list_folders()[0][1].decode().join(["Почта", "Хлам"])
-    alice.create(junk, "Müll & Co", "[2024", 'say "hi"').look().append('say "hi"', spam()).look()
-    alice.move('say "hi"', junk).look().move(junk, "Müll & Co").look()
+    alice.create(junk, "Müll & Co", "[2024", 'say "hi"').sync().append('say "hi"', spam()).sync()
+    alice.move('say "hi"', junk).sync().move(junk, "Müll & Co").sync()
     assert any_site.counts() == {SPAM: 1}
-    alice.move("Müll & Co", "[2024").look()
+    alice.move("Müll & Co", "[2024").sync()
     assert any_site.counts() == {HAM: 1}
 
 
@@ -178,30 +178,30 @@ def test_of_a_huge_message_only_the_start_is_fetched(site, alice):
         fetch = connection.message
         connection.message = lambda *where: (raw := fetch(*where), sizes.append(len(raw)))[0]
 
-    alice.look(weigh)
+    alice.sync(weigh)
     assert (site.lesson(huge), sizes) == (SPAM_SAMPLE, [session.MESSAGE_BYTES])
 
 
 def test_odd_messages_hold_up_nothing(site, alice):
     odd = [b"", b"\r\n", b"no header", b"\xff\x00\xfe: \x00\r\n\r\n", b"To: " + b"(" * 90_000 + b"\r\n\r\nx"]
-    alice.fill("Junk", odd).fill("Sent", odd).fill("INBOX", odd, "S", days=9).append("Junk", spam()).look()
+    alice.fill("Junk", odd).fill("Sent", odd).fill("INBOX", odd, "S", days=9).append("Junk", spam()).sync()
     assert site.lesson(spam()) == SPAM_SAMPLE
 
 
 def test_the_records_level_off_and_outlive_their_mail_by_a_month(site, alice, monkeypatch, later):
     monkeypatch.setattr(records, "MOST_RECORDS", 10)
-    alice.append("INBOX", spam()).look().move("INBOX", "Junk").look()
+    alice.append("INBOX", spam()).sync().move("INBOX", "Junk").sync()
     sizes = []
     for batch in range(0, 100, 20):
         alice.fill("INBOX", map(ham, range(batch, batch + 20)))
-        alice.fill("Junk", (marked(spam(batch + number + 1)) for number in range(20))).look()
+        alice.fill("Junk", (marked(spam(batch + number + 1)) for number in range(20))).sync()
         sizes.append(len(alice.records()))
     assert sizes == [21] * 5
-    alice.move("Junk", "INBOX", spam()).look()
+    alice.move("Junk", "INBOX", spam()).sync()
     assert site.lesson(spam()) == HAM
-    alice.delete("INBOX").delete("Junk").look().restart()
+    alice.delete("INBOX").delete("Junk").sync().restart()
     later(records.GONE_DAYS + 1)
-    assert not alice.look().records()
+    assert not alice.sync().records()
 
 
 def test_a_junk_folder_that_cannot_be_opened_is_a_failure_but_stops_no_other(site, alice):
@@ -211,7 +211,7 @@ def test_a_junk_folder_that_cannot_be_opened_is_a_failure_but_stops_no_other(sit
 
     alice.append("INBOX", ham(), flags=[SEEN], days=9).append("Junk", spam())
     with pytest.raises(session.ImapError, match="will not open the folder 'Junk'"):
-        alice.look(refuse_junk)
+        alice.sync(refuse_junk)
     assert site.counts() == {HAM_SAMPLE: 1}
-    alice.look()
+    alice.sync()
     assert site.counts() == {HAM_SAMPLE: 1, SPAM_SAMPLE: 1}

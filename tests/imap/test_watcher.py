@@ -42,7 +42,7 @@ def learns(site, raw, lesson):
 
 
 def test_under_idle_moves_are_learned_with_no_timer(site, monkeypatch, commands):
-    monkeypatch.setattr(polling, "_SECOND_LOOK", NEVER)
+    monkeypatch.setattr(polling, "_FOLLOW_UP", NEVER)
     alice = site.user().create("Spam").deliver(marked(ham())).deliver(spam(1))
     with site.watching(alice.table, interval=NEVER):
         wait_until(lambda: "IDLE" in commands)
@@ -53,7 +53,7 @@ def test_under_idle_moves_are_learned_with_no_timer(site, monkeypatch, commands)
 
 
 def test_a_shared_report_folder_is_noticed_with_no_timer(site, monkeypatch, commands):
-    monkeypatch.setattr(polling, "_SECOND_LOOK", NEVER)
+    monkeypatch.setattr(polling, "_FOLLOW_UP", NEVER)
     alice, desk = site.user().create("Public/Desk").deliver(spam()), site.user(spam_reports=["Public/Desk"])
     with site.watching(desk.table, interval=NEVER):
         wait_until(lambda: "IDLE" in commands)
@@ -79,10 +79,10 @@ def test_a_server_with_no_idle_is_polled(bare_dovecot, tmp_path):
 
 
 def test_an_unchanged_account_costs_four_commands_and_no_database(site, commands, monkeypatch):
-    alice = site.user().create("A", "B", "C").fill("INBOX", map(ham, range(100))).look()
+    alice = site.user().create("A", "B", "C").fill("INBOX", map(ham, range(100))).sync()
     monkeypatch.setattr(watching, "load", None)
     commands.clear()
-    alice.look()
+    alice.sync()
     assert [name for name in commands if name != "CAPABILITY"] == [
         "AUTHENTICATE",
         "NAMESPACE",
@@ -184,7 +184,7 @@ def test_new_settings_bring_new_accounts_and_a_new_policy(site):
 def test_another_host_takes_over_only_when_the_holder_has_died(site, monkeypatch):
     monkeypatch.setattr(watcher, "_RENEW_SECONDS", 0.1)
     monkeypatch.setattr(watching, "LEASE", timedelta(hours=1))
-    alice, bob = site.user().deliver(spam()).look().move("INBOX", "Junk"), site.user()
+    alice, bob = site.user().deliver(spam()).sync().move("INBOX", "Junk"), site.user()
     with site.watching(alice.table, bob.table):
         site.wait_for("watching", bob.name)
         assert not site.lessons()
