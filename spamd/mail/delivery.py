@@ -6,7 +6,7 @@ import msgspec
 class Delivery(msgspec.Struct, frozen=True, array_like=True):
     #: The public address that the mail came from, behind the site's relays. Empty if it is not known.
     client: str = ""
-    #: Whether SPF, DKIM or ARC proves the domain of the From address.
+    #: Whether SPF or DKIM proves the domain of the From address.
     authenticated: bool = False
     #: The names of the checks that found something, such as `dmarc-reject`.
     checks: tuple[str, ...] = ()

@@ -1,6 +1,5 @@
 """The names under which a sender's standing is kept."""
 
-import re
 from ipaddress import ip_network
 
 from spamd.mail import domains
@@ -17,7 +16,6 @@ _WEBMAIL = frozenset(
     wanadoo web wp ya yahoo yandex yeah ymail zoho zohomail
     """.split()  # noqa: SIM905
 )
-_LIST_ID = re.compile(r"([^\s<>]+)>?\s*$")
 
 
 def is_webmail(domain: str) -> bool:
@@ -37,8 +35,17 @@ def of_route(sender: str, client: str) -> str:
 
 def of_list(mail: Mail, proven: str = "") -> str:
     """A mailing list, as sent by a proven domain. With none, it is taken to be the domain of its List-Id."""
-    found = _LIST_ID.search(mail.fields.get("list-id", "").lower())
-    return f"{found[1]} by {domains.registered(proven or found[1])}" if found else ""
+    name = list_id(mail)
+    return name and f"{name} by {domains.registered(proven or name)}"
+
+
+def list_id(mail: Mail) -> str:
+    return last_address(mail.fields.get("list-id", ""))
+
+
+def last_address(field: str) -> str:
+    """What stands in the last angle brackets of a header field, or else its last word."""
+    return "".join(field.rpartition("<")[2].partition(">")[0].lower().split()[-1:])
 
 
 def network(client: str) -> str:
@@ -46,6 +53,7 @@ def network(client: str) -> str:
 
 
 def network_of_route(identity: str) -> str:
+    """Nothing for an identity that is no route."""
     return identity.partition(" from ")[2]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from spamd.mail.features import correspondent
+from spamd.senders.impersonation import Regulars
 
 
 class HashSet:
@@ -17,6 +18,9 @@ class HashSet:
     def add(self, hashed: int) -> None:
         if hashed not in self:
             self._sorted.insert(bisect_left(self._sorted, hashed), hashed)
+
+    def __len__(self) -> int:
+        return len(self._sorted)
 
     def __contains__(self, hashed: int) -> bool:
         at = bisect_left(self._sorted, hashed)
@@ -36,7 +40,7 @@ class Standing:
     #: The Message-IDs of the site's outgoing mail.
     sent: HashSet = field(default_factory=HashSet)
     #: The domains of regular correspondents, which fraud may imitate.
-    regulars: set[str] = field(default_factory=set)
+    regulars: Regulars = field(default_factory=Regulars)
     #: Networks that keep bringing good mail of other people's domains: forwarders and unnamed relays.
     forwarders: set[str] = field(default_factory=set)
 

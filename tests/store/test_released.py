@@ -48,13 +48,14 @@ def facts(lessons):
 
 
 @pytest.mark.parametrize("lay_down", [as_database, as_backup])
-def test_every_lesson_and_vote_is_found_and_still_teaches(settings, lay_down):
+def test_every_lesson_and_vote_is_found_and_still_teaches(settings, lay_down, tmp_path):
     lay_down(settings)
     released = json.loads((RELEASED / "lessons.json").read_text())
     assert len(released) == 53
     assert facts(json.loads(cli(settings, "lessons", "--json"))) == facts(released)
-    assert cli(settings, "check", "-", stdin=samples.spam(100)).startswith("spam ")
-    assert cli(settings, "check", "-", stdin=samples.ham(100)).startswith("ham ")
+    for label, write in (("spam", samples.spam), ("ham", samples.ham)):
+        (tmp_path / "new.eml").write_bytes(write(100))
+        assert cli(settings, "check", tmp_path / "new.eml").split()[0] == label
     with Database.open(settings) as database:
         assert correspondents.everyone(database) == [correspondent("friend@example.net")]
         counted = tallies.since(database, date(2000, 1, 1))
