@@ -13,7 +13,7 @@ from spamd.config.imap import Imap
 from spamd.config.model import Model, Thresholds
 from spamd.config.proxy import Smtp, Spamc
 from spamd.config.section import Section
-from spamd.config.site import Exempt, Site
+from spamd.config.site import Exempt, Outgoing, Site
 from spamd.config.store import Store
 from spamd.config.web import Web
 
@@ -37,6 +37,7 @@ class Settings(Section, frozen=True):
     site: Site = field(default_factory=Site)
     dns: Dns = field(default_factory=Dns)
     exempt: Exempt = field(default_factory=Exempt)
+    outgoing: Outgoing = field(default_factory=Outgoing)
     store: Store = field(default_factory=Store)
     history: History = field(default_factory=History)
     feedback: Feedback = field(default_factory=Feedback)
@@ -55,5 +56,5 @@ class Settings(Section, frozen=True):
             raise ValueError("the SMTP proxy needs a next hop: set `smtp.next_hop`, or give --next-hop")
         if self.smtp.next_hop and self.smtp.next_hop.address == self.listen.smtp:
             raise ValueError("`smtp.next_hop` is the proxy's own address: name the server behind it")
-        if self.exempt.senders and not self.site.authserv_ids:
-            raise ValueError("`exempt.senders` needs `site.authserv_ids`, or nothing can vouch for a sender")
+        if self.exempt.senders and not (self.dns.enabled or self.site.authserv_ids):
+            raise ValueError("`exempt.senders` needs `dns.enabled` or `site.authserv_ids`, to prove a sender")

@@ -42,3 +42,8 @@ class Exempt(Section, frozen=True):
     recipients: tuple[str, ...] = ()
     #: Mail From these addresses or domains is `allowed`, if the site's Authentication-Results vouches for it.
     senders: tuple[str, ...] = ()
+
+
+class Outgoing(Section, frozen=True):
+    #: Defer a login's mail for as long as it looks hijacked: spammy, or far more than it usually sends.
+    defer: bool = False

@@ -7,6 +7,8 @@ from spamd.senders.standing import Standing
 
 class Knowledge(NamedTuple):
     standing: Standing = Standing()
+    #: The logins whose mail looks hijacked. Followed only where `outgoing.defer` is set.
+    abusers: frozenset[str] = frozenset()
 
 
 NOTHING_KNOWN = Knowledge()

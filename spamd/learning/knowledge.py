@@ -1,12 +1,40 @@
 """How each part of the `Knowledge` is read from the database."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from spamd.learning.standing import StandingFollower
+from spamd.store import outgoing
 from spamd.store.database import Database
 
 #: Gives its part when that has changed since the last call, and None otherwise.
 Follower = Callable[[Database], Any]
 
-FOLLOWERS: dict[str, Callable[[], Follower]] = {"standing": StandingFollower}
+
+class _Changes:
+    """Follows a part that is loaded whole, whenever its revision has changed."""
+
+    def __init__(self, revision: Callable[[Database], object], load: Callable[[Database], Any]) -> None:
+        self._revision, self._load = revision, load
+        self._seen: object = None
+
+    def __call__(self, database: Database) -> Any:
+        with database.read():
+            revision = self._revision(database)
+            value = None if revision == self._seen else self._load(database)
+        self._seen = revision
+        return value
+
+
+def _abusers(database: Database) -> frozenset[str]:
+    return frozenset(
+        outgoing.abusers(database, datetime.now(UTC)) if database.settings.outgoing.defer else ()
+    )
+
+
+FOLLOWERS: dict[str, Callable[[], Follower]] = {
+    "standing": StandingFollower,
+    "abusers": partial(_Changes, _abusers, _abusers),
+}

@@ -4,7 +4,7 @@ Lists and forwarders break SPF and DKIM through no fault of the author. So a fai
 mail came a way that has standing. An excuse never makes the sender authenticated.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from spamd.config.site import Site
 from spamd.mail import domains
@@ -29,7 +29,7 @@ _SPF_FAILURES = (Result.FAIL, Result.SOFTFAIL)
 
 
 def assess(
-    mail: Mail, results: Authentication, standing: Standing, site: Site, is_correspondent: bool
+    mail: Mail, results: Authentication, standing: Standing, site: Site, is_correspondent: Callable[[], bool]
 ) -> Delivery | None:
     """None where nothing is known of the delivery. `is_correspondent`: the site has written to the From."""
     sender = _Sender(mail, results, standing)
@@ -110,14 +110,14 @@ class _Sender:
         elif mail.report and mail.returned_id and standing.sent:
             yield Check.BACKSCATTER
 
-    def impersonations(self, site: Site, is_correspondent: bool) -> Iterator[Check]:
+    def impersonations(self, site: Site, is_correspondent: Callable[[], bool]) -> Iterator[Check]:
         own = [ascii_domain(domain) for domain in site.domains]
         if self.excused:
             pass
         elif any(f".{self.host}".endswith(f".{domain}") for domain in own):
             if self._is_disproved():
                 yield Check.OWN_DOMAIN
-        elif not is_correspondent or self._is_disproved(with_records=True):
+        elif not is_correspondent() or self._is_disproved(with_records=True):
             if self._is_look_alike(own):
                 yield Check.LOOK_ALIKE
             shown = (

@@ -1,0 +1,37 @@
+"""Which mail is surely enough spam to be learned with nobody's word: by the sender checks, or a trap address.
+
+Its sender chose its text, and could teach us the words of good mail. So a trained model has a veto.
+"""
+
+from msgspec.structs import replace
+
+from spamd.config import Settings
+from spamd.config.feedback import Policy
+from spamd.filter.envelope import Envelope
+from spamd.mail.parse import Mail
+from spamd.model.sender_checks import IMPERSONATION, Check
+from spamd.senders.authentication import Authentication, Result
+
+#: Where the From is someone else's, or is made to look so.
+_FORGERIES = {check.value for check in (*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE)}
+
+
+def sample_of(mail: Mail, results: Authentication, settings: Settings) -> Mail | None:
+    """What to learn of mail that is proven to be spam, and that the model does not take for good mail."""
+    feedback, checks = settings.feedback, mail.delivery.checks if mail.delivery else ()
+    if feedback.policy is Policy.NONE or feedback.sampling is False or Check.GOOD_STANDING.value in checks:
+        return None
+    if _FORGERIES.isdisjoint(checks):
+        return mail
+    if "list-id" in mail.fields or results.arc is Result.PASS:  # An honest carrier that has no standing yet?
+        return None
+    return replace(
+        mail, sender="", fields={name: text for name, text in mail.fields.items() if name != "from"}
+    )
+
+
+def is_for_traps(envelope: Envelope, settings: Settings) -> bool:
+    traps = settings.site.traps
+    if not (traps and envelope.recipients):
+        return False
+    return {to.strip("<>").lower() for to in envelope.recipients} <= {trap.strip().lower() for trap in traps}
