@@ -1,0 +1,79 @@
+"""Makes the history's record of one message. It holds no body text, and of outgoing mail no subject."""
+
+from datetime import UTC, datetime
+from email.utils import parseaddr
+
+from spamd.config import Settings
+from spamd.filter.decision import Decision
+from spamd.filter.envelope import Envelope
+from spamd.filter.screening import Screening
+from spamd.labels import Verdict
+from spamd.mail import headers
+from spamd.mail.addresses import bare
+from spamd.mail.fields import MAX_FIELD
+from spamd.mail.identity import digest
+from spamd.mail.parse import Mail
+from spamd.store.history.record import Record
+
+#: The queue id of `spamd doctor`'s messages. The MTA gives queue ids, so no outside sender can choose it.
+TEST_QUEUE_ID = "doctor"
+#: Postfix takes no more for one message.
+MAX_RECIPIENTS = 1000
+
+
+def is_test(envelope: Envelope) -> bool:
+    """Such a message is not recorded, and not counted."""
+    return envelope.queue_id == TEST_QUEUE_ID
+
+
+def record_of(raw: bytes, envelope: Envelope, screening: Screening, settings: Settings) -> Record:
+    mail, score = screening.mail, screening.score
+    record = _record(raw, envelope, mail, screening.decision, settings)
+    record.rule = screening.rule
+    if score and not envelope.outgoing:
+        record.score, record.signature = score.value, screening.signature
+        record.shares = {name: round(share, 2) for name, share in score.shares.items() if share}
+        private = _private_kinds(record.verdict, settings)
+        record.reasons = tuple(
+            (kind, text[:80], round(weight, 2))
+            for kind, text, weight in screening.reasons
+            if kind not in private
+        )
+    return record
+
+
+def record_of_failure(raw: bytes, envelope: Envelope, decision: Decision, settings: Settings) -> Record:
+    """For a message that no worker scored. It is not parsed again, since that may be what failed."""
+    head = headers.header(raw)
+    sender, subject = (headers.value(head, name)[:MAX_FIELD] for name in ("from", "subject"))
+    return _record(raw, envelope, Mail(parseaddr(sender)[1].lower(), subject), decision, settings)
+
+
+def _private_kinds(verdict: Verdict, settings: Settings) -> tuple[str, ...]:
+    """Single words of the body are kept only to say why a message was taken for spam."""
+    if not settings.history.subjects:
+        return "word", "title", "header"
+    return () if verdict in (Verdict.SPAM, Verdict.UNSURE) else ("word",)
+
+
+def _record(raw: bytes, envelope: Envelope, mail: Mail, decision: Decision, settings: Settings) -> Record:
+    message_id = mail.fields.get("message-id") or headers.value(headers.header(raw), "message-id")
+    return Record(
+        time=datetime.now(UTC),
+        verdict=decision.verdict,
+        decided_by=decision.decided_by,
+        required=decision.required,
+        action=decision.action,
+        queue_id=envelope.queue_id or "",
+        client=envelope.client or "",
+        helo=(envelope.helo or "")[:MAX_FIELD],
+        login=(envelope.login or "")[:MAX_FIELD],
+        outgoing=envelope.outgoing,
+        mail_from=bare(envelope.sender or "")[:MAX_FIELD],
+        recipients=tuple(bare(to)[:MAX_FIELD] for to in envelope.recipients[:MAX_RECIPIENTS]),
+        sender=mail.sender,
+        subject=mail.subject if settings.history.subjects and not envelope.outgoing else "",
+        message_id=message_id.strip("<> ")[:MAX_FIELD],
+        digest=digest(raw),
+        delivery=mail.delivery,
+    )

@@ -1,0 +1,33 @@
+"""Compares mail addresses as people mean them: in any case, and with or without a +detail."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+
+def bare(address: str) -> str:
+    """`<Bob+x@Example.org>` gives `bob+x@example.org`."""
+    return address.strip("<> ").lower()
+
+
+@lru_cache(maxsize=4096)
+def mailbox(address: str) -> tuple[str, str]:
+    """Return the user, without any +detail, and the domain, in ASCII. A name with no @ has no domain."""
+    user, at, domain = bare(address).rpartition("@")
+    if not at:
+        user, domain = domain, ""
+    if not domain.isascii():
+        with suppress(UnicodeError):
+            domain = domain.encode("idna").decode()
+    user = user.strip('"')
+    return user.partition("+")[0] or user, domain.rstrip(".")
+
+
+def canonical(address: str) -> str:
+    user, domain = mailbox(address)
+    return f"{user}@{domain}" if domain else user
+
+
+def with_parents(domain: str) -> list[str]:
+    """`a.example.org` gives itself, `example.org` and `org`."""
+    labels = domain.split(".") if domain else []
+    return [".".join(labels[start:]) for start in range(len(labels))]

@@ -1,0 +1,110 @@
+"""What each user did with a message. It expires with the records."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import delete, func, insert, select
+
+from spamd.mail.addresses import mailbox
+from spamd.store.history import counts, search
+from spamd.store.history.database import History
+from spamd.store.history.record import Record
+from spamd.store.history.tables import actions
+from spamd.store.vote_batch import batches
+
+
+class Act(StrEnum):
+    #: These two say where it turned up in the user's account.
+    DELIVERED = "delivered"
+    JUNKED = "junked"
+    READ = "read"
+    ANSWERED = "answered"
+    REPORTED = "reported"
+    RESCUED = "rescued"
+    DELETED = "deleted"
+    RECALLED = "recalled"
+    #: A recall was undone.
+    RESTORED = "restored"
+
+
+CORRECTIONS = (Act.REPORTED, Act.RESCUED)
+
+
+class UserAction(NamedTuple):
+    digest: bytes
+    #: The name of the account.
+    user: str
+    act: Act
+    time: datetime
+
+
+def note(history: History, done: Iterable[UserAction]) -> None:
+    """A repeat only moves the time. Reports and rescues are counted, even while the history is off."""
+    latest = {one[:3]: one for one in sorted(done, key=lambda one: one.time)}
+    if not latest:
+        return
+    records = search.by_digests(history, {one.digest for one in latest.values() if one.act in CORRECTIONS})
+    with history.write() as connection:
+        known = {one[:3] for one in of_messages(history, {digest for digest, *_ in latest})}
+        counted, rows = Counter[counts.Key](), []
+        for key, one in latest.items():
+            record = _delivery_to(one.user, records.get(one.digest, [])) if one.act in CORRECTIONS else None
+            if one.act in CORRECTIONS and key not in known:
+                counted.update(_keys(one, record, history.settings.site.domains))
+            if key in known:
+                connection.execute(delete(actions).filter_by(digest=one.digest, user=one.user, act=one.act))
+            sender, domain = (record.sender, _domain(one.user, record)) if record else ("", "")
+            rows.append({**one._asdict(), "sender": sender, "domain": domain})
+        counts.add(connection, counted)
+        if history.settings.history.enabled:
+            connection.execute(insert(actions), rows)
+
+
+def of_messages(history: History, digests: Collection[bytes]) -> list[UserAction]:
+    """Oldest first."""
+    with history.read() as connection:
+        found = [
+            UserAction(row.digest, row.user, Act(row.act), row.time)
+            for some in batches(list(digests))
+            for row in connection.execute(select(actions).where(actions.c.digest.in_(some)))
+        ]
+    return sorted(found, key=lambda one: (one.time, list(Act).index(one.act)))
+
+
+def most_corrected(
+    history: History, act: Act, since: datetime, until: datetime, limit: int, domain: str = counts.SITE
+) -> list[tuple[str, int]]:
+    """The senders whose mail was most often reported, or rescued, each with its count."""
+    columns = actions.c
+    query = select(columns.sender, func.count()).group_by(columns.sender)
+    query = query.where(columns.act == act, columns.time >= since, columns.time < until, columns.sender != "")
+    if domain:
+        query = query.where(columns.domain == domain)
+    with history.read() as connection:
+        rows = connection.execute(query.order_by(func.count().desc(), columns.sender).limit(limit))
+        return [(sender, count) for sender, count in rows]
+
+
+def _delivery_to(user: str, records: Sequence[Record]) -> Record | None:
+    incoming = [record for record in records if not record.outgoing]
+    return next((one for one in incoming if _addresses_of(user, one)), incoming[0] if incoming else None)
+
+
+def _addresses_of(user: str, record: Record) -> list[str]:
+    name, domain = mailbox(user)
+    return [to for to in record.recipients if mailbox(to) == (name, domain or mailbox(to)[1])]
+
+
+def _domain(user: str, record: Record | None) -> str:
+    """That of the user's address, or else of the one who got the mail: an account may have a bare name."""
+    known = [user, *(_addresses_of(user, record) or record.recipients if record else ())]
+    return next(filter(None, (mailbox(address)[1] for address in known)), "")
+
+
+def _keys(action: UserAction, record: Record | None, own: Collection[str]) -> Iterator[counts.Key]:
+    verdict, other = (record.verdict, counts.other_verdict(record)) if record else ("", "")
+    for domain in counts.domains_of([f"@{_domain(action.user, record)}"], own):
+        yield counts.Key(domain, action.time.astimezone(UTC).date(), action.act, verdict, other=other)

@@ -1,0 +1,102 @@
+"""Daily counts (UTC) of messages and corrections, for the site and for each of its domains.
+
+They name no person, are kept as long as lessons are, and go on while the history is off.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, date
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from spamd.labels import Label
+from spamd.mail.addresses import mailbox
+from spamd.store.history.database import History
+from spamd.store.history.record import Record
+from spamd.store.history.tables import counts
+
+#: Scores are counted in this many bands of equal width.
+BANDS = 20
+NO_BAND = -1
+#: Stands for the whole site in place of a domain. Mail to two domains counts once there, and once in each.
+SITE = ""
+
+
+class Event(StrEnum):
+    RECEIVED = "received"
+    #: Such a message is `received` too.
+    REJECTED = "rejected"
+    SENT = "sent"
+    REPORTED = "reported"
+    RESCUED = "rescued"
+
+
+class Key(NamedTuple):
+    domain: str
+    day: date
+    event: str
+    #: Ours. Empty for outgoing mail, and for a correction of mail that has no record.
+    verdict: str = ""
+    band: int = NO_BAND
+    #: Another filter's verdict: `spam`, `ham` or empty.
+    other: str = ""
+
+
+def other_verdict(record: Record) -> str:
+    return "" if record.other_spam is None else Label.SPAM if record.other_spam else Label.HAM
+
+
+def domains_of(people: Iterable[str], own: Collection[str]) -> set[str]:
+    """The site, and these people's domains. If the site has named its own, no other gets a count."""
+    found = {mailbox(address)[1] for address in people}
+    return {SITE} | (found & {mailbox(f"@{domain}")[1] for domain in own} if own else found)
+
+
+def add_messages(connection: Connection, records: Iterable[Record], own: Collection[str]) -> None:
+    add(connection, Counter(key for record in records for key in _keys(record, own)))
+
+
+def add(connection: Connection, counted: Counter[Key]) -> None:
+    if counted:
+        new = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(counts)
+        total = {"messages": counts.c.messages + new.excluded.messages}
+        rows = [{**key._asdict(), "messages": messages} for key, messages in counted.items()]
+        connection.execute(new.on_conflict_do_update(index_elements=Key._fields, set_=total), rows)
+
+
+def daily(history: History, first: date, last: date, domain: str = SITE) -> dict[Key, int]:
+    """Every count of the site, or of one domain, on these days."""
+    query = select(counts).where(counts.c.domain == domain, counts.c.day.between(first, last))
+    with history.read() as connection:
+        return {Key(*row[:-1]): row.messages for row in connection.execute(query)}
+
+
+def by_domain(history: History, first: date, last: date) -> dict[Key, int]:
+    """The counts of each domain, summed over these days and over the bands."""
+    groups = counts.c.domain, counts.c.event, counts.c.verdict, counts.c.other
+    query = select(*groups, func.sum(counts.c.messages)).group_by(*groups)
+    with history.read() as connection:
+        rows = connection.execute(query.where(counts.c.domain != SITE, counts.c.day.between(first, last)))
+        return {
+            Key(domain, first, event, verdict, NO_BAND, other): int(messages)
+            for domain, event, verdict, other, messages in rows
+        }
+
+
+def expire(connection: Connection, first_kept: date) -> None:
+    connection.execute(delete(counts).where(counts.c.day < first_kept))
+
+
+def _keys(record: Record, own: Collection[str]) -> Iterator[Key]:
+    day = record.time.astimezone(UTC).date()
+    if record.outgoing:
+        yield from (Key(domain, day, Event.SENT) for domain in domains_of([record.sender], own))
+        return
+    band = NO_BAND if record.score is None else min(int(record.score * BANDS), BANDS - 1)
+    for domain in domains_of(record.recipients, own):
+        yield Key(domain, day, Event.RECEIVED, record.verdict, band, other_verdict(record))
+        if record.action == "reject":
+            yield Key(domain, day, Event.REJECTED)

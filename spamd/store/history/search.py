@@ -1,0 +1,202 @@
+"""Finds records: by what the help desk knows of a message, by id, by digest, by likeness, and in order."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from ipaddress import ip_address
+from itertools import islice
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from spamd.labels import Verdict
+from spamd.mail.signature import is_near_duplicate
+from spamd.store.history import blocks, index, tables, terms
+from spamd.store.history.database import History
+from spamd.store.history.index import Ids, Part
+from spamd.store.history.record import Record
+from spamd.store.history.records import last_id
+
+_PAGE = 1000
+_LARGEST_ID = 2**62
+
+
+@dataclass(frozen=True)
+class Search:
+    """A record is found if it meets every condition that is given. Case does not matter."""
+
+    #: These two are each an address, a domain with its subdomains, or else any piece of an address.
+    #: The sender is that of From or of the envelope, and may also be the client's IP address.
+    sender: str | None = None
+    recipient: str | None = None
+    #: Any piece of it.
+    subject: str | None = None
+    verdict: Verdict | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    #: A queue id or a Message-ID.
+    name: str | None = None
+    #: Only outgoing mail.
+    outgoing: bool = False
+    #: Only mail on which another filter disagreed with us.
+    disputed: bool = False
+
+
+@dataclass(frozen=True)
+class _Condition:
+    candidates: Callable[[Connection, range], Ids]
+    holds: Callable[[Record], bool]
+
+
+def search(history: History, wanted: Search, limit: int, before: int | None = None) -> list[Record]:
+    """Newest first. For the next page, give the id of the last record as `before`."""
+    with history.read() as connection:
+        found = _matching(connection, _conditions(connection, wanted), wanted.since, wanted.until, before)
+        return list(islice(found, limit))
+
+
+def every(history: History, wanted: Search) -> Iterator[Record]:
+    """Newest first, with no transaction open between pages."""
+    page = search(history, wanted, _PAGE)
+    while page:
+        yield from page
+        page = search(history, wanted, _PAGE, page[-1].id) if len(page) == _PAGE else []
+
+
+def by_id(history: History, record_id: int) -> Record | None:
+    with history.read() as connection:
+        return next(blocks.fetch(connection, [record_id] if 0 < record_id < _LARGEST_ID else []), None)
+
+
+def by_digest(history: History, digest: bytes) -> list[Record]:
+    """Each delivery of one message, newest first."""
+    return by_digests(history, [digest]).get(digest, [])
+
+
+def by_digests(history: History, digests: Collection[bytes]) -> dict[bytes, list[Record]]:
+    """Much quicker than one by one. A digest with no record is left out."""
+    found: dict[bytes, list[Record]] = {}
+    if digests:
+        with history.read() as connection:
+            for record in _matching(connection, [_with_terms(*map(terms.of_digest, digests))]):
+                found.setdefault(record.digest, []).append(record)
+    return found
+
+
+def alike(
+    history: History, digest: bytes, signature: bytes, since: datetime | None = None, limit: int | None = None
+) -> list[Record]:
+    """The incoming deliveries of a message and of its near-duplicates, newest first."""
+    same = _with_terms(terms.of_digest(digest))
+    condition = _Condition(
+        lambda at, ids: np.union1d(same.candidates(at, ids), index.with_signature(at, ids, signature)),
+        lambda one: (
+            not one.outgoing and (one.digest == digest or is_near_duplicate(one.signature, signature))
+        ),
+    )
+    with history.read() as connection:
+        return list(islice(_matching(connection, [condition], since), limit))
+
+
+def after(history: History, record_id: int, limit: int = _PAGE) -> list[Record]:
+    """The next records, in the order of their ids. Ids commit in order, so a follower misses none."""
+    column = tables.blocks.c.start
+    following = select(column).where(column >= blocks.start_of(record_id + 1)).order_by(column)
+    with history.read() as connection:
+        starts = connection.scalars(following).yield_per(_PAGE)
+        ids = (one for start in starts for one in range(max(start, record_id + 1), start + blocks.SIZE))
+        with starts:
+            return list(islice(blocks.fetch(connection, ids), limit))
+
+
+def oldest(history: History) -> datetime | None:
+    """When the history begins, if it holds anything."""
+    first = select(tables.blocks.c.oldest).order_by(tables.blocks.c.newest).limit(1)
+    with history.read() as connection:
+        time: datetime | None = connection.scalar(first)
+    return time
+
+
+def _conditions(connection: Connection, wanted: Search) -> list[_Condition]:
+    """Those that are quickest to look up come first."""
+    exact = [terms.of_name(wanted.name)] if wanted.name else []
+    pieces = [(Part.SUBJECTS, wanted.subject or "")]
+    for side, part, given in (
+        ("from", Part.SENDERS, wanted.sender),
+        ("to", Part.RECIPIENTS, wanted.recipient),
+    ):
+        party = (given or "").strip().rpartition("<")[2].rstrip(">")
+        if term := _party_term(connection, side, party):
+            exact.append(term)
+        else:
+            pieces.append((part, party))
+    exact += [terms.DISPUTED] * wanted.disputed + [terms.OUTGOING] * wanted.outgoing
+    exact += [terms.of_verdict(wanted.verdict)] if wanted.verdict else []
+    return [*map(_with_terms, exact), *(_with_text(part, text) for part, text in pieces if text.strip())]
+
+
+def _party_term(connection: Connection, side: str, party: str) -> str | None:
+    """None if it is only a piece of an address."""
+    try:
+        return terms.of_client(str(ip_address(party)))
+    except ValueError:
+        user, at, domain = party.rpartition("@")
+    if "." not in domain.strip("."):
+        return None
+    term = terms.of_party(side, f"{user}@{domain}")
+    # `anna.berg` has the form of a domain, but it is one only if some record says so.
+    return term if at or any(_candidates(connection, [_with_terms(term)], *_id_range(connection))) else None
+
+
+def _with_terms(*wanted: str) -> _Condition:
+    any_of = set(wanted)
+    return _Condition(
+        partial(index.with_terms, wanted=list(wanted)),
+        lambda one: not any_of.isdisjoint(terms.of_record(one)),
+    )
+
+
+def _with_text(part: Part, text: str) -> _Condition:
+    return _Condition(partial(index.with_text, part=part, text=text), lambda _: True)
+
+
+def _matching(
+    connection: Connection,
+    conditions: list[_Condition],
+    since: datetime | None = None,
+    until: datetime | None = None,
+    before: int | None = None,
+) -> Iterator[Record]:
+    low, high = _id_range(connection, since, until)
+    ids = _candidates(connection, conditions, low, high if before is None else min(high, before - 1))
+    for record in blocks.fetch(connection, ids):
+        in_time = (not since or record.time >= since) and (not until or record.time < until)
+        if in_time and all(condition.holds(record) for condition in conditions):
+            yield record
+
+
+def _id_range(
+    connection: Connection, since: datetime | None = None, until: datetime | None = None
+) -> tuple[int, int]:
+    """Records are written nearly in order of time, but not quite, so every block's times are looked at."""
+    columns = tables.blocks.c
+    if not (since or until):
+        return connection.scalar(select(func.min(columns.start))) or 0, last_id(connection)
+    query = select(func.min(columns.start), func.max(columns.start))
+    query = query.where(
+        *[columns.newest >= since] if since else [], *[columns.oldest < until] if until else []
+    )
+    low, high = connection.execute(query).one()
+    return (0, -1) if low is None else (low, high + blocks.SIZE - 1)
+
+
+def _candidates(connection: Connection, conditions: list[_Condition], low: int, high: int) -> Iterable[int]:
+    for window in index.windows(low, high):
+        ids = None
+        for condition in conditions:
+            found = condition.candidates(connection, window)
+            ids = found if ids is None else np.intersect1d(ids, found, assume_unique=True)
+            if not len(ids):
+                break
+        yield from reversed(window if ids is None else ids.tolist())
