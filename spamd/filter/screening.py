@@ -3,6 +3,7 @@
 It has two steps. `read` is the slow one, and depends on nothing learned. `decide` can be repeated.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from spamd.labels import DecidedBy, Verdict
 from spamd.mail.features import Features, features
 from spamd.mail.parse import Mail, parse
 from spamd.model.evidence import evidence
+from spamd.model.member import Evidence
 from spamd.model.members.correspondents import Correspondents
 from spamd.model.scorer import Score, Scorer
 from spamd.senders.assessment import assess
@@ -45,6 +47,10 @@ class Screening(NamedTuple):
     decision: Decision
     #: What to learn as a spam sample, where the sender checks or a trap address prove the mail to be spam.
     sample: Mail | None = None
+    #: These three are for the history. `rule` is the list entry or preference that decided, in words.
+    signature: bytes = b""
+    reasons: Sequence[Evidence] = ()
+    rule: str = ""
 
 
 def screen(
@@ -91,7 +97,7 @@ def decide(
         return Screening(
             reading.mail, score, replace(decision, action=Action.DEFER if defer else Action.PASS)
         )
-    return Screening(reading.mail, score, decision, sample)
+    return Screening(reading.mail, score, decision, sample, reading.features.signature)
 
 
 def _assessed(reading: Reading, scorer: Scorer | None, settings: Settings, knowledge: Knowledge) -> Reading:

@@ -57,6 +57,7 @@ class StandingFollower:
     def __init__(self) -> None:
         self._head: Head | None = None
         self._reload_at = self._relearn_at = -math.inf
+        self._changed = self._lessons_changed = False
         self._reset()
 
     def __call__(self, database: Database) -> Standing | None:
