@@ -107,9 +107,8 @@ class Database:
             return
         with self._connection() as connection:
             self.backend.begin(connection, write)
-            # Another host may have been upgraded, or the file replaced, since it was opened.
-            if write and (version := _version(connection)) != schema.VERSION:
-                raise self._refusal(version)
+            if write:
+                self._check_version(connection)
             current.connection, current.write, current.after_commit = connection, write, []
             try:
                 yield connection
@@ -130,6 +129,11 @@ class Database:
             with self._connection() as connection, self.backend.migrating(connection):
                 migrations.upgrade(connection)
                 connection.commit()
+
+    def _check_version(self, connection: Connection) -> None:
+        """Another host may have been upgraded, or the file replaced, since it was opened."""
+        if (version := _version(connection)) != schema.VERSION:
+            raise self._refusal(version)
 
     def _refusal(self, version: str | None) -> RefusedError:
         if version and version.startswith("spamd_"):

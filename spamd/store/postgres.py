@@ -26,6 +26,7 @@ NETWORK = {
 class Postgres:
     def __init__(self, settings: Store) -> None:
         url = _url(settings)
+        self.writers_lock = WRITERS_LOCK
         self.name = url.set(drivername="postgresql", query={})._replace(password=None).render_as_string()
         self._limits = (
             f"SET LOCAL lock_timeout = {max(1, int(settings.lock_wait_seconds * 1000))};"
@@ -53,7 +54,7 @@ class Postgres:
 
     def begin(self, connection: Connection, write: bool) -> None:
         level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-        lock = f"; SELECT pg_advisory_xact_lock({WRITERS_LOCK})" if write else ""
+        lock = f"; SELECT pg_advisory_xact_lock({self.writers_lock})" if write else ""
         connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {level}; {self._limits}{lock}")
 
     @contextmanager
