@@ -18,6 +18,7 @@ from spamd.imap.mailbox import Mailbox, WatchContext
 from spamd.imap.polling import AccountPoller
 from spamd.imap.teaching import CurrentVerdict
 from spamd.labels import Verdict
+from spamd.mail.parse import Mail
 from spamd.store import watching
 from spamd.store.database import Database
 from spamd.store.watching import Key
@@ -33,6 +34,7 @@ def watch(
     settings: Callable[[], Settings],
     stop: Event,
     current_verdict: CurrentVerdict = lambda _: Verdict.UNTRAINED,
+    current_score: Callable[[Mail], float | None] = lambda _: None,
 ) -> None:
     """Watch the accounts until `stop` is set. `current_verdict` keeps missed spam out of the samples."""
     watcher, reported = None, None
