@@ -3,6 +3,8 @@
 import click
 
 from spamd.config import Settings
+from spamd.filter.knowledge import Knowledge
+from spamd.learning.knowledge import for_files
 from spamd.learning.trainer import current
 from spamd.model.readiness import shortfall
 from spamd.model.scorer import Scorer
@@ -16,6 +18,11 @@ def site_scorer(settings: Settings) -> Scorer:
     if missing := shortfall(scorer.received):
         click.echo(f"Untrained: {database.name} needs {missing}. Teach it with `spamd learn`.", err=True)
     return scorer
+
+
+def site_knowledge(settings: Settings) -> Knowledge:
+    with Database.open(settings, create=False) as database:
+        return for_files(database)
 
 
 def site_lessons(settings: Settings) -> list[Lesson]:

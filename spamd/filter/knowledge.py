@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from spamd.filter.lists import NO_LISTS, Lists
 from spamd.senders.standing import Standing
 
 
 class Knowledge(NamedTuple):
+    lists: Lists = NO_LISTS
     standing: Standing = Standing()
     #: The logins whose mail looks hijacked. Followed only where `outgoing.defer` is set.
     abusers: frozenset[str] = frozenset()

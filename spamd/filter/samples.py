@@ -7,17 +7,36 @@ from msgspec.structs import replace
 
 from spamd.config import Settings
 from spamd.config.feedback import Policy
+from spamd.filter.decision import Decision
 from spamd.filter.envelope import Envelope
+from spamd.filter.verdicts import is_proven, without_checks
+from spamd.labels import Verdict
 from spamd.mail.parse import Mail
+from spamd.model.member import Score
 from spamd.model.sender_checks import IMPERSONATION, Check
 from spamd.senders.authentication import Authentication, Result
 
+#: A trained model must give a sample at least this score by its content alone. Most missed spam does.
+DOUBTFUL = 0.2
 #: Where the From is someone else's, or is made to look so.
 _FORGERIES = {check.value for check in (*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE)}
 
 
-def sample_of(mail: Mail, results: Authentication, settings: Settings) -> Mail | None:
-    """What to learn of mail that is proven to be spam, and that the model does not take for good mail."""
+def sample_of(
+    mail: Mail,
+    results: Authentication,
+    envelope: Envelope,
+    score: Score,
+    decision: Decision,
+    settings: Settings,
+) -> Mail | None:
+    """What to learn of this mail, if anything."""
+    if not (
+        (decision.verdict is Verdict.SPAM and is_proven(mail.delivery)) or _is_for_traps(envelope, settings)
+    ):
+        return None
+    if score.trained and without_checks(score, settings) < DOUBTFUL:
+        return None
     feedback, checks = settings.feedback, mail.delivery.checks if mail.delivery else ()
     if feedback.policy is Policy.NONE or feedback.sampling is False or Check.GOOD_STANDING.value in checks:
         return None
@@ -30,7 +49,7 @@ def sample_of(mail: Mail, results: Authentication, settings: Settings) -> Mail |
     )
 
 
-def is_for_traps(envelope: Envelope, settings: Settings) -> bool:
+def _is_for_traps(envelope: Envelope, settings: Settings) -> bool:
     traps = settings.site.traps
     if not (traps and envelope.recipients):
         return False

@@ -11,15 +11,14 @@ from msgspec.structs import replace
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.filter import verdicts
-from spamd.filter.decision import Action, Decision, action
+from spamd.filter.decision import Action, Decision
 from spamd.filter.envelope import Envelope
-from spamd.filter.exemptions import is_exempt, may_reject
 from spamd.filter.knowledge import NOTHING_KNOWN, Knowledge
-from spamd.filter.samples import is_for_traps, sample_of
-from spamd.labels import DecidedBy, Verdict
+from spamd.filter.rules import by_rule
+from spamd.filter.samples import sample_of
 from spamd.mail.features import Features, features
 from spamd.mail.parse import Mail, parse
-from spamd.model.evidence import evidence
+from spamd.model.evidence import reasons
 from spamd.model.member import Evidence
 from spamd.model.members.correspondents import Correspondents
 from spamd.model.scorer import Score, Scorer
@@ -27,9 +26,8 @@ from spamd.senders.assessment import assess
 from spamd.senders.authentication import UNCHECKED, Authentication
 from spamd.senders.reported import with_reported
 
-_REASONS = 10
-#: A trained model must give a sample at least this score by its text alone. Most missed spam does.
-_DOUBTFUL = 0.2
+#: Clues each way: for a client that asks why, and for the history.
+_EXPLAINED, _RECORDED = 10, 3
 _FROM_A_FILE = Envelope()
 
 
@@ -78,26 +76,34 @@ def decide(
     scorer: Scorer | None,
     settings: Settings,
     knowledge: Knowledge = NOTHING_KNOWN,
+    *,
+    recorded: bool = False,
 ) -> Screening:
-    """The first that applies decides: GTUBE, the postmaster's entries, the recipient's moves, the score."""
+    """The first that applies decides: GTUBE, the postmaster's entries, the recipient's moves, the score.
+
+    `recorded` asks for the reasons that the history keeps.
+    """
     if not (envelope.outgoing or reading.mail.delivery):
         reading = _assessed(reading, scorer, settings, knowledge)
-    score = scorer.score(reading.features, settings.model.kind) if scorer else None
-    decision = _by_rule(reading.mail, envelope, settings, knowledge)
+    mail, found, kind = reading.mail, reading.features, settings.model.kind
+    score = scorer.score(found, kind) if scorer else None
+    decision, rule = by_rule(mail, envelope, settings, knowledge)
     sample = None
     if not decision:
         if not (scorer and score):
             raise SpamdError("no model has been loaded yet: see the trainer's failures in this log")
-        decision = _by_score(reading, envelope, scorer, score, settings)
-        sample = _sample(reading, envelope, score, decision, settings)
+        decision = verdicts.by_score(score, found, envelope, scorer, settings)
+        sample = sample_of(mail, reading.authentication, envelope, score, decision, settings)
     if envelope.outgoing:
-        defer = (
-            settings.outgoing.defer and envelope.login in knowledge.abusers and not settings.daemon.dry_run
-        )
         return Screening(
-            reading.mail, score, replace(decision, action=Action.DEFER if defer else Action.PASS)
+            mail, score, replace(decision, action=_outgoing_action(envelope, settings, knowledge))
         )
-    return Screening(reading.mail, score, decision, sample, reading.features.signature)
+    clues: Sequence[Evidence] = ()
+    if scorer and (envelope.explain or (recorded and settings.history.enabled)):
+        clues = reasons(scorer, mail, found, kind, _EXPLAINED if envelope.explain else _RECORDED)
+    if envelope.explain:
+        decision = replace(decision, reasons=tuple(clues))
+    return Screening(mail, score, decision, sample, found.signature, clues, rule)
 
 
 def _assessed(reading: Reading, scorer: Scorer | None, settings: Settings, knowledge: Knowledge) -> Reading:
@@ -111,36 +117,6 @@ def _assessed(reading: Reading, scorer: Scorer | None, settings: Settings, knowl
     return reading
 
 
-def _by_rule(mail: Mail, envelope: Envelope, settings: Settings, knowledge: Knowledge) -> Decision | None:
-    required = settings.thresholds.spam
-    exempt = not envelope.outgoing and is_exempt(mail, envelope, settings.exempt)
-    if mail.gtube:
-        reject = not exempt and may_reject(1.0, envelope, settings)
-        return Decision(Verdict.SPAM, action(settings, reject), required, 1.0, 1.0, (), DecidedBy.GTUBE)
-    if exempt:
-        return Decision(Verdict.ALLOWED, action(settings), required, decided_by=DecidedBy.EXEMPT)
-    return None
-
-
-def _by_score(
-    reading: Reading, envelope: Envelope, scorer: Scorer, score: Score, settings: Settings
-) -> Decision:
-    verdict, value, decided_by = verdicts.by_score(score, reading.features, scorer, settings)
-    reject = (
-        verdict is Verdict.SPAM and decided_by is DecidedBy.SCORE and may_reject(value, envelope, settings)
-    )
-    reasons = tuple(evidence(scorer, reading.mail, settings.model.kind, _REASONS)) if envelope.explain else ()
-    return Decision(
-        verdict, action(settings, reject), settings.thresholds.spam, value, score.chi2, reasons, decided_by
-    )
-
-
-def _sample(
-    reading: Reading, envelope: Envelope, score: Score, decision: Decision, settings: Settings
-) -> Mail | None:
-    proven = decision.verdict is Verdict.SPAM and verdicts.is_proven(reading.features)
-    if not (proven or is_for_traps(envelope, settings)):
-        return None
-    if score.trained and verdicts.without_checks(score, settings) < _DOUBTFUL:
-        return None
-    return sample_of(reading.mail, reading.authentication, settings)
+def _outgoing_action(envelope: Envelope, settings: Settings, knowledge: Knowledge) -> Action:
+    hijacked = settings.outgoing.defer and envelope.login in knowledge.abusers
+    return Action.DEFER if hijacked and not settings.daemon.dry_run else Action.PASS

@@ -5,8 +5,11 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from spamd.filter.knowledge import Knowledge
+from spamd.filter.lists import Lists
 from spamd.learning.standing import StandingFollower
-from spamd.store import outgoing
+from spamd.senders.standing import Standing
+from spamd.store import lists, outgoing
 from spamd.store.database import Database
 
 #: Gives its part when that has changed since the last call, and None otherwise.
@@ -28,6 +31,17 @@ class _Changes:
         return value
 
 
+def for_files(database: Database) -> Knowledge:
+    """What bears on mail that has no envelope. Standing does only through the domains that fraud imitates."""
+    site = database.settings.site
+    standing = StandingFollower()(database) if site.domains or site.protected_names else None
+    return Knowledge(_lists(database), standing or Standing())
+
+
+def _lists(database: Database) -> Lists:
+    return Lists(lists.load(database))
+
+
 def _abusers(database: Database) -> frozenset[str]:
     return frozenset(
         outgoing.abusers(database, datetime.now(UTC)) if database.settings.outgoing.defer else ()
@@ -35,6 +49,7 @@ def _abusers(database: Database) -> frozenset[str]:
 
 
 FOLLOWERS: dict[str, Callable[[], Follower]] = {
+    "lists": partial(_Changes, lists.revision, _lists),
     "standing": StandingFollower,
     "abusers": partial(_Changes, _abusers, _abusers),
 }

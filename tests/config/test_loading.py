@@ -31,7 +31,7 @@ def load(tmp_path):
         ("[listen]\nmilter = 8894", ["`listen.milter`", "in quotes"]),
         ('[listen]\nsmtp = "inet:10024"', ["next hop"]),
         ('[exempt]\nnetworks = ["lan"]', ["`exempt.networks[0]`", "'lan'"]),
-        ('[exempt]\nsenders = ["example.com"]', ["`site.authserv_ids`"]),
+        ('[dns]\nenabled = false\n[exempt]\nsenders = ["example.com"]', ["`site.authserv_ids`"]),
         ('[[imap.accounts]]\nhost = "h"\nuser = "u"\nprot = 1', ["`imap.accounts[0].prot`", "`port`"]),
         ("[model]\nkind = blend", ["not valid TOML", "line 2"]),
         ("[model]".encode("utf-16"), ["not UTF-8"]),

@@ -1,0 +1,37 @@
+"""What decides before the score does: GTUBE, the postmaster's entries, and the recipient's own moves."""
+
+from spamd.config import Settings
+from spamd.filter import lists
+from spamd.filter.decision import Decision, action
+from spamd.filter.envelope import Envelope
+from spamd.filter.exemptions import may_refuse, may_reject
+from spamd.filter.knowledge import Knowledge
+from spamd.labels import DecidedBy, Verdict
+from spamd.mail.parse import Mail
+from spamd.model.sender_checks import Check
+
+
+def by_rule(
+    mail: Mail, envelope: Envelope, settings: Settings, knowledge: Knowledge
+) -> tuple[Decision | None, str]:
+    """The decision, if a rule gives one, and that rule in words."""
+    # Unauthenticated mail has standing only when it comes from the network of its sender's good mail.
+    usual_network = bool(mail.delivery and Check.GOOD_STANDING.value in mail.delivery.checks)
+    entry = (
+        None
+        if envelope.outgoing
+        else lists.match(knowledge.lists, mail, envelope, settings.exempt, usual_network)
+    )
+    if mail.gtube:
+        allowed = entry and entry.verdict is Verdict.ALLOWED
+        reject = not allowed and may_reject(1.0, envelope, settings)
+        return _decision(Verdict.SPAM, DecidedBy.GTUBE, settings, reject), ""
+    if entry:
+        reject = entry.entry.reject and may_refuse(envelope, settings)
+        return _decision(entry.verdict, entry.decided_by, settings, reject), entry.rule
+    return None, ""
+
+
+def _decision(verdict: Verdict, decided_by: DecidedBy, settings: Settings, reject: bool = False) -> Decision:
+    score = float(verdict is Verdict.SPAM)
+    return Decision(verdict, action(settings, reject), settings.thresholds.spam, score, score, (), decided_by)
