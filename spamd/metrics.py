@@ -1,6 +1,6 @@
 """The metrics that the processes count, and the one place where a failure is logged and counted.
 
-`serve` sets PROMETHEUS_MULTIPROC_DIR before this is imported, so that every process's counts reach the
+`serve` calls `share_metrics` before this is imported, so that every process's counts reach the
 monitor. Every label has a small, fixed set of values.
 """
 
@@ -25,16 +25,11 @@ LESSONS = Counter("spamd_lessons", "Lessons taught through this daemon.", ["labe
 ERRORS = Counter("spamd_errors", "Failures, by the part that had them.", ["component"])
 RESTARTS = Counter("spamd_process_restarts", "Child processes that were replaced.", ["role"])
 
-
-def _gauge(name: str, meaning: str, *labels: str) -> Gauge:
-    return Gauge(name, meaning, labels, multiprocess_mode="mostrecent")
-
-
 # The trainer sets these.
-STORE_UP = _gauge("spamd_store_up", "1 while the trainer can follow the ledger and save the model.")
-MODEL_READY = _gauge("spamd_model_ready", "1 once the model has enough lessons to give verdicts.")
-MODEL_LESSONS = _gauge("spamd_model_lessons", "Lessons in the model that is scoring.", "label")
-MODEL_UPDATED = _gauge("spamd_model_updated_timestamp_seconds", "When the model's newest lesson was taught.")
+STORE_UP = Gauge("spamd_store_up", "1 while the trainer can follow the ledger and save the model.")
+MODEL_READY = Gauge("spamd_model_ready", "1 once the model has enough lessons to give verdicts.")
+MODEL_LESSONS = Gauge("spamd_model_lessons", "Lessons in the model that is scoring.", ["label"])
+MODEL_UPDATED = Gauge("spamd_model_updated_timestamp_seconds", "When the model's newest lesson was taught.")
 
 
 def failed(component: str, error: BaseException | str, **fields: object) -> None:

@@ -7,7 +7,8 @@ import click
 from spamd import logs
 from spamd.cli import ORIGIN, owner
 from spamd.config.loading import Origin
-from spamd.daemon.runtime import runtime_folder
+from spamd.daemon.lock import lock_data
+from spamd.daemon.shared_metrics import share_metrics
 
 EXAMPLES = """\b
 ADDR is unix:PATH or inet:HOST:PORT. With no address here or in the config file,
@@ -25,6 +26,7 @@ _KEYS = {
     "next_hop": "smtp.next_hop",
     "spamc": "listen.spamc",
     "metrics": "listen.metrics",
+    "web": "listen.web",
     "workers": "daemon.workers",
     "dry_run": "daemon.dry_run",
 }
@@ -38,6 +40,7 @@ _KEYS = {
 )
 @click.option("--spamc", metavar="ADDR", help="Serve SpamAssassin's protocol, for Exim and spamc.")
 @click.option("--metrics", metavar="ADDR", help="Serve /metrics and /health over HTTP.")
+@click.option("--web", metavar="ADDR", help="Serve the web console. Run `spamd web-password` first.")
 @click.option("--workers", metavar="N", type=int, help="Scoring processes. Default: one a core.")
 @click.option("--dry-run", is_flag=True, default=None, help="Score and log, but change and reject nothing.")
 @click.option("--check", is_flag=True, help="Only check the settings.")
@@ -52,7 +55,8 @@ def serve(context: click.Context, /, check: bool, **options: object) -> None:
     owner.become(settings.data)
     os.umask(0o077)
     logs.configure(settings.daemon.log_level)
-    with runtime_folder(settings) as folder:
-        from spamd.daemon.supervisor import supervise  # Only now can the metrics be shared.
+    lock_data(settings)
+    share_metrics()
+    from spamd.daemon.supervisor import supervise  # It defines metrics.
 
-        supervise(origin, settings, folder)
+    supervise(origin, settings)

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from spamd.config.section import Address, Section
 
+GATEWAYS = ("milter", "smtp", "spamc")
 DEFAULT_MILTER = Address("inet:127.0.0.1:8894")
 DEFAULT_METRICS = Address("inet:127.0.0.1:9894")
 
@@ -26,10 +27,9 @@ class Listen(Section, frozen=True):
     group: str | None = None
 
     def addresses(self) -> dict[str, Address]:
-        """Return what to open: the milter if no gateway is named, and the metrics too if nothing is."""
-        named = {"milter": self.milter, "smtp": self.smtp, "spamc": self.spamc, "metrics": self.metrics}
-        chosen = {name: address for name, address in named.items() if address}
-        if chosen.keys() <= {"metrics"}:
+        """Return what to open: if no gateway is named, the milter and the metrics have their defaults."""
+        chosen = {name: address for name in (*GATEWAYS, "metrics", "web") if (address := getattr(self, name))}
+        if chosen.keys().isdisjoint(GATEWAYS):
             return {"milter": DEFAULT_MILTER, "metrics": DEFAULT_METRICS} | chosen
         return chosen
 

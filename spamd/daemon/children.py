@@ -7,41 +7,45 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from setproctitle import setproctitle
 
 from spamd import metrics
-from spamd.daemon.runtime import name_process
+from spamd.daemon.shared_metrics import MetricsTable
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 _SECONDS_BETWEEN_STARTS = 1.0
 # Learning can wait, and mail cannot.
-_NICENESS = {"trainer": 10, "watcher": 10}
+_NICENESS = {"trainer": 10, "watcher": 10, "web": 10}
 
 
 @dataclass(eq=False)
 class Child:
     role: str
     run: Callable[[threading.Event], None]
-    #: Tells apart the children of one role.
-    number: int = 0
+    #: While it is, the process is replaced whenever it ends.
+    wanted: bool = True
+    on_exit: Callable[[], None] = lambda: None
+    metrics_table: MetricsTable = field(default_factory=MetricsTable)
     pid: int | None = None
     started: float = -_SECONDS_BETWEEN_STARTS
     frozen_since: float | None = None
-    stopping: bool = False
 
     def tend(self, patience: float) -> None:
         """Start it if it should run, and kill it if it has been frozen for `patience` seconds."""
         self._reap()
         now = time.monotonic()
-        if self.pid and self.frozen_since and now - self.frozen_since > patience:
-            os.kill(self.pid, signal.SIGKILL)
-        if not self.pid and not self.stopping and now - self.started >= _SECONDS_BETWEEN_STARTS:
+        if self.frozen_since and now - self.frozen_since > patience:
+            self.send(signal.SIGKILL)
+        if not self.pid and self.wanted and now - self.started >= _SECONDS_BETWEEN_STARTS:
             self._start()
 
     def stop(self, how: signal.Signals) -> None:
-        self.stopping = True
+        self.wanted = False
+        self.send(how)
+
+    def send(self, how: signal.Signals) -> None:
         if self.pid:
             os.kill(self.pid, how)
 
@@ -52,7 +56,8 @@ class Child:
         self.frozen_since = time.monotonic() if os.WIFSTOPPED(status) else None
         if os.WIFEXITED(status) or os.WIFSIGNALED(status):
             self.pid = None
-            if not self.stopping:
+            self.on_exit()
+            if self.wanted:
                 metrics.RESTARTS.labels(self.role).inc()
                 code = os.waitstatus_to_exitcode(status)
                 metrics.failed(
@@ -75,7 +80,7 @@ class Child:
                 os._exit(1)
 
     def _live(self, parent: int) -> None:
-        name_process(f"{self.role}{self.number}")
+        self.metrics_table.use()
         ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
         if os.getppid() != parent:
             return
@@ -89,6 +94,20 @@ class Child:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         self.run(stop)
+
+
+def start_thread(component: str, run: Callable[..., object], *arguments: object) -> threading.Thread:
+    """If it fails, its whole process ends and is replaced: nothing goes on with a part missing."""
+
+    def live() -> None:
+        try:
+            run(*arguments)
+        except BaseException as error:  # noqa: BLE001 - the edge.
+            metrics.failed(component, error)
+            os._exit(1)
+
+    (thread := threading.Thread(target=live, daemon=True)).start()
+    return thread
 
 
 def keep_to_one_core() -> None:

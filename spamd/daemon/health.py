@@ -14,11 +14,12 @@ from typing import Any
 
 import prometheus_client
 from prometheus_client.core import GaugeMetricFamily, Metric, Sample
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from spamd import metrics
 from spamd.config import Settings
+from spamd.daemon import shared_metrics
+from spamd.daemon.recorder import Recorder
 from spamd.labels import Label, Source, Verdict
 from spamd.store import tallies
 from spamd.store.database import Database, StoreError
@@ -34,32 +35,32 @@ _TALLIED = prometheus_client.Counter("spamd_tallied_verdicts", "Verdicts written
 
 
 class HealthCollector(Collector):
-    def __init__(self, settings: Callable[[], Settings]) -> None:
+    def __init__(
+        self, settings: Callable[[], Settings], recorder: Recorder, probe: Callable[[], str]
+    ) -> None:
+        """`probe` has a message scored, and says what went wrong."""
+        self._recorder, self._probe = recorder, probe
         self._database = Database(settings())
         self._reader, self._lock = ThreadPoolExecutor(1), threading.Lock()
         self._reading: Future[list[Metric]] | None = None
         self._write_fault = ""
         # increase() misses the step from nothing to 1, so these series start at 0.
-        for gateway, verdict in itertools.product(
-            settings().listen.addresses().keys() - {"metrics"}, Verdict
-        ):
-            metrics.VERDICTS.labels(gateway, verdict)
         for label, source in itertools.product(Label, Source):
             metrics.LESSONS.labels(label, source)
 
     def collect(self) -> Iterator[Metric]:
-        counted = _counted()
+        counted = self._counted()
         stored, fault = self._examine(counted)
         yield from counted + stored
         yield GaugeMetricFamily("spamd_healthy", "1 while /health answers 200.", not fault)
 
     def fault(self) -> str:
         """Why the daemon is unhealthy, or nothing."""
-        return self._examine(_counted())[1]
+        return self._examine(self._counted())[1]
 
     def tally(self) -> None:
         """Write the new verdicts. While the trainer fails, write even none, to learn the cause."""
-        counted = _counted()
+        counted = self._counted()
         new = _by_verdict(counted, "spamd_verdicts") - _by_verdict(counted, "spamd_tallied_verdicts")
         try:
             if new or _trainer_fails(counted):
@@ -72,6 +73,10 @@ class HealthCollector(Collector):
         self._write_fault = ""
         for verdict, count in new.items():
             _TALLIED.labels(verdict).inc(count)
+
+    def _counted(self) -> list[Metric]:
+        self._recorder.drain()
+        return shared_metrics.counted()
 
     def _examine(self, counted: Sequence[Metric]) -> tuple[list[Metric], str]:
         with self._lock:
@@ -86,11 +91,7 @@ class HealthCollector(Collector):
             stored, fault = [], str(error)
         if not fault and _trainer_fails(counted):
             fault = f"the trainer cannot use {self._database.name}: see the log"
-        return stored, self._write_fault or fault
-
-
-def _counted() -> list[Metric]:
-    return list(MultiProcessCollector(None).collect())  # type: ignore[no-untyped-call]
+        return stored, self._write_fault or fault or self._probe()
 
 
 def _samples(counted: Sequence[Metric], name: str) -> Iterator[Sample]:

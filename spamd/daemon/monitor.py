@@ -1,11 +1,12 @@
-"""Serves /metrics and /health, and writes the verdict counts to the store for `status`.
+"""Serves /metrics and /health, and has threads for the recorder and the publisher, which parse no mail.
 
 Both pages answer within seconds whatever the database does. A count that cannot be written is written later.
 """
 
 import socket
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,22 +16,60 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from spamd import metrics
 from spamd.config import Settings
+from spamd.daemon.children import start_thread
 from spamd.daemon.health import HealthCollector
+from spamd.daemon.history_writer import HistoryWriter
+from spamd.daemon.lock import note_scoring_fault
+from spamd.daemon.publisher import LiveKnowledge, publish
+from spamd.daemon.recorder import Outbox, Recorder
+from spamd.daemon.work_queue import Client
+from spamd.daemon.workers import ask
+from spamd.errors import SpamdError
+from spamd.filter.envelope import Envelope
 
-_TALLY_SECONDS = 2
+_TALLY_SECONDS = _PROBE_SECONDS = 2
+_PROBE = b"From: probe@spamd.invalid\r\nSubject: Probe\r\n\r\nIs mail being scored?\r\n"
 _CLIENT_PATIENCE_SECONDS = 10
 
 
-def serve(listener: socket.socket | None, settings: Callable[[], Settings], stop: threading.Event) -> None:
-    health = HealthCollector(settings)
+def serve(
+    listener: socket.socket | None,
+    settings: Callable[[], Settings],
+    workers: Client,
+    outboxes: Sequence[Outbox],
+    knowledge: LiveKnowledge,
+    stop: threading.Event,
+) -> None:
+    recorder, probe = Recorder(outboxes, HistoryWriter(settings)), partial(_probe, workers, settings)
+    health = HealthCollector(settings, recorder, probe)
     if listener:
         server = ThreadingHTTPServer(("", 0), partial(_Pages, health), bind_and_activate=False)
         server.socket.close()
         server.socket = listener
-        threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
+        start_thread("monitor", server.serve_forever, None)
+    start_thread("publisher", publish, settings, knowledge, stop)
+    start_thread("monitor", _keep_probing, probe, settings, stop)
+    recording = start_thread("recorder", recorder.run, stop)
     while not stop.wait(_TALLY_SECONDS):
         health.tally()
+    recording.join()
     health.tally()
+
+
+def _probe(workers: Client, settings: Callable[[], Settings]) -> str:
+    """Send a message the way that mail goes, and return what went wrong."""
+    try:
+        ask(workers, _PROBE, Envelope(), time.monotonic() + settings().daemon.deadline)
+    except SpamdError as error:
+        return f"mail is passing unscored: {error}"
+    return ""
+
+
+def _keep_probing(probe: Callable[[], str], settings: Callable[[], Settings], stop: threading.Event) -> None:
+    noted = None
+    while not stop.wait(_PROBE_SECONDS):
+        if (fault := probe()) != noted:
+            note_scoring_fault(settings(), noted := fault)
 
 
 class _Pages(BaseHTTPRequestHandler):

@@ -13,19 +13,21 @@ import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import msgspec
 import structlog
 
-from spamd import metrics
+from spamd import metrics, web
 from spamd.config import Settings
 from spamd.config.loading import Origin
-from spamd.config.section import Address
 from spamd.daemon import monitor
 from spamd.daemon.children import Child, keep_to_one_core
 from spamd.daemon.notify import notify
+from spamd.daemon.pool import MOST_SLOW, WorkerPool
+from spamd.daemon.publisher import LiveKnowledge
+from spamd.daemon.recorder import Outbox
 from spamd.daemon.shared_memory import LiveModel, LiveSettings
+from spamd.daemon.work_queue import WorkQueue
 from spamd.daemon.workers import Dispatcher, work
 from spamd.filter.decision import GRACE
 from spamd.filter.envelope import Envelope
@@ -44,11 +46,12 @@ _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 _WAIT_FOR_MODEL = 3
 _WAIT_FOR_GATEWAYS = GRACE + 10
 _WAIT_FOR_THE_REST = 10
+_MOST_CHANNELS = 64
 
 log = structlog.get_logger()
 
 
-def supervise(origin: Origin, settings: Settings, folder: Path) -> None:
+def supervise(origin: Origin, settings: Settings) -> None:
     _refuse_a_foreign_database(settings)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -58,9 +61,8 @@ def supervise(origin: Origin, settings: Settings, folder: Path) -> None:
             name: stack.enter_context(listening(address, settings.listen.group))
             for name, address in addresses.items()
         }
-        queue = stack.enter_context(listening(Address(f"unix:{folder}/workers")))
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
-        supervisor = _Supervisor(origin, settings, listeners, queue)
+        supervisor = _Supervisor(origin, settings, listeners)
         supervisor.start()
         log.info("ready", **addresses, data=str(settings.data), workers=settings.daemon.workers)
         notify("READY=1")
@@ -94,32 +96,44 @@ def _watch(settings: LiveSettings, model: LiveModel, stop: threading.Event) -> N
 
 
 class _Supervisor:
-    def __init__(
-        self, origin: Origin, settings: Settings, listeners: dict[str, socket.socket], queue: socket.socket
-    ) -> None:
-        self._origin, self._listeners, self._queue = origin, listeners, queue
+    def __init__(self, origin: Origin, settings: Settings, listeners: dict[str, socket.socket]) -> None:
+        self._origin, self._listeners, self._queue = origin, listeners, WorkQueue()
         self._settings = live = LiveSettings(settings)
         self._model = model = LiveModel()
+        self._knowledge = knowledge = LiveKnowledge()
+        Database.may_create = lambda: not model.is_published
         self._stop_asked = False
-        self._gateways = [self._gateway(name) for name in listeners if name != "metrics"]
+        outboxes = [Outbox(name) for name in listeners if name in _GATEWAYS]
+        self._gateways = [self._gateway(outbox) for outbox in outboxes]
+        self._pool: WorkerPool | None = WorkerPool(
+            settings.daemon.workers, partial(work, self._queue, model, knowledge, live), self._queue
+        )
+        probes = self._queue.client(channels=2)
         self._others = [
-            self._child("trainer", partial(follow, live, model.publish)),
-            *(
-                self._child("worker", lambda _: work(queue, model, live), number)
-                for number in range(settings.daemon.workers)
+            Child("trainer", partial(follow, live, model.publish)),
+            *self._pool.children,
+            Child("watcher", partial(_watch, live, model)),
+            Child(
+                "monitor", partial(monitor.serve, listeners.get("metrics"), live, probes, outboxes, knowledge)
             ),
-            self._child("watcher", partial(_watch, live, model)),
-            self._child("monitor", partial(monitor.serve, listeners.get("metrics"), live)),
         ]
+        if "web" in listeners:
+            self._others.append(Child("web", partial(web.serve, listeners["web"], live)))
+        for child in self._gateways + self._others:
+            child.run = partial(self._run_with_own_listener, child.role, child.run)
 
     def start(self) -> None:
         gc.freeze()  # So that collections in the children leave the pages that they share alone.
-        self._tend(self._others, until=lambda: self._model.is_published, seconds=_WAIT_FOR_MODEL)
+        self._tend(
+            self._others,
+            until=lambda: self._model.is_published and self._knowledge.is_published,
+            seconds=_WAIT_FOR_MODEL,
+        )
         self._tend(self._gateways, until=lambda: True, seconds=0)
 
     def run(self) -> None:
         while not self._stop_asked:
-            self._tend(self._gateways + self._others, until=lambda: self._stop_asked, seconds=5, tick=0.5)
+            self._tend(self._gateways + self._others, until=lambda: self._stop_asked, seconds=5, tick=0.1)
             notify("WATCHDOG=1")
 
     def stop(self) -> None:
@@ -127,6 +141,7 @@ class _Supervisor:
         for listener in self._listeners.values():
             listener.close()
         self._stop(self._gateways, _WAIT_FOR_GATEWAYS)
+        self._pool = None
         self._stop(self._others, _WAIT_FOR_THE_REST)
 
     def _stop(self, children: list[Child], seconds: float) -> None:
@@ -141,6 +156,8 @@ class _Supervisor:
     ) -> None:
         deadline = time.monotonic() + seconds
         while True:
+            if self._pool:
+                self._pool.tend()
             for child in children:
                 child.tend(patience=self._settings().daemon.deadline)
             if until() or time.monotonic() > deadline:
@@ -167,22 +184,23 @@ class _Supervisor:
         self._settings.post(msgspec.structs.replace(new, **fixed, store=store))
         log.info("reloaded", needs_restart=changed)
 
-    def _gateway(self, name: str) -> Child:
+    def _gateway(self, outbox: Outbox) -> Child:
+        name, live = outbox.gateway, self._settings
         serve = import_module(f"spamd.gateways.{_GATEWAYS[name]}").serve
-        queue, listener, live = self._queue.getsockname(), self._listeners[name], self._settings
+        # Enough that each worker finds its next message waiting, whatever slow mail holds.
+        workers = self._queue.client(min(2 * live().daemon.workers, _MOST_CHANNELS) + MOST_SLOW)
 
         def run(stop: threading.Event) -> None:
             keep_to_one_core()
-            serve(listener, Dispatcher(name, queue, live), live, stop)
+            serve(self._listeners[name], Dispatcher(workers, outbox, live), live, stop)
 
-        return self._child(name, run)
+        return Child(name, run)
 
-    def _child(self, role: str, run: Callable[[threading.Event], None], number: int = 0) -> Child:
-        def live(stop: threading.Event) -> None:
-            # A socket that is open anywhere takes connections, which would wait in vain during a stop.
-            for name, listener in self._listeners.items():
-                if name != ("metrics" if role == "monitor" else role):
-                    listener.close()
-            run(stop)
-
-        return Child(role, live, number)
+    def _run_with_own_listener(
+        self, role: str, run: Callable[[threading.Event], None], stop: threading.Event
+    ) -> None:
+        """A socket that is open anywhere takes connections, which would wait in vain during a stop."""
+        for name, listener in self._listeners.items():
+            if name != ("metrics" if role == "monitor" else role):
+                listener.close()
+        run(stop)

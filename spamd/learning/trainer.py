@@ -210,6 +210,11 @@ def refresh(ledger: Ledger, progress: Progress = lambda lessons, *_: lessons) ->
     follower.save()
 
 
+def scoring_fault(settings: Settings) -> str:
+    """Why the running daemon passes mail unscored, as its monitor found in the last seconds, or nothing."""
+    return settings.lock_file.read_text() if daemon_is_running(settings) else ""
+
+
 def daemon_is_running(settings: Settings) -> bool:
     try:
         with settings.lock_file.open("rb") as lock:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import ClassVar, Self
 
 from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError
@@ -23,6 +23,8 @@ from spamd.store.sqlite import FILE_NAME, Sqlite
 
 __all__ = ["Database", "StoreError"]
 
+_GONE = "the database is gone. Bring it back, or restart the daemon to begin with an empty one"
+
 
 class _Transaction(threading.local):
     connection: Connection | None = None
@@ -31,6 +33,9 @@ class _Transaction(threading.local):
 
 
 class Database:
+    #: Whether a missing ledger is made. Once the daemon has a model it says no, for all of its processes.
+    may_create: ClassVar[Callable[[], bool]] = lambda: True
+
     def __init__(self, settings: Settings, file: Path | None = None) -> None:
         """Touches nothing. `file` names a SQLite database other than the site's."""
         self.settings = settings
@@ -55,6 +60,8 @@ class Database:
             database.backend = Sqlite(
                 Path(database.stand_in.name, FILE_NAME), settings.store.lock_wait_seconds
             )
+        elif not (file or Database.may_create()) and (ledger := Database(settings)).backend.is_missing():
+            raise StoreError(f"unable to open {ledger.name}: {_GONE}")
         try:
             database._make_ready()
         except BaseException:
@@ -124,6 +131,8 @@ class Database:
             version = _version(connection) if "alembic_version" in tables else None
         if tables and version != schema.VERSION and not migrations.is_older(version):
             raise self._refusal(version)
+        if not tables and isinstance(self.backend, Postgres) and not Database.may_create():
+            raise StoreError(f"{self.name} has no tables: {_GONE}")
         self.backend.protect()
         if version != schema.VERSION:
             with self._connection() as connection, self.backend.migrating(connection):

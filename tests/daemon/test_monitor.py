@@ -1,4 +1,5 @@
 import contextlib
+import os
 import re
 import socket
 import sqlite3
@@ -16,7 +17,7 @@ from spamd.store import tallies, watching
 from spamd.store.database import Database
 from spamd.store.watching import Health, Key, State
 from tests import samples
-from tests.servers.daemon import SPAMD, Daemon
+from tests.servers.daemon import NO_DNS, SPAMD, Daemon
 from tests.servers.process import need, wait_until
 
 CONFIG = "[daemon]\nworkers = 2\n[store]\nlock_wait_seconds = 0.5\n"
@@ -69,7 +70,7 @@ def test_verdicts_are_stored_with_no_metrics_address(folder):
             "--milter",
             daemon.milter,
         ]
-        daemon.process = subprocess.Popen(command, stderr=log)
+        daemon.process = subprocess.Popen(command, stderr=log, env=os.environ | NO_DNS)
     try:
         assert "metrics" not in wait_until(lambda: daemon.events("ready"), "the start")[0]
         send(daemon, 2)

@@ -1,5 +1,5 @@
+import os
 import signal
-import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +9,7 @@ import pytest
 from spamd.gateways.milter_client import MilterSession, deliver, greeting, transaction
 from tests import samples
 from tests.daemon.traffic import load, status, verdict
-from tests.servers.daemon import SPAMD
+from tests.servers.daemon import NO_DNS, SPAMD
 from tests.servers.process import free_port, wait_until
 
 SPAM = samples.spam(100)
@@ -72,15 +72,6 @@ def test_past_the_deadline_mail_is_accepted_unscored_without_its_forged_verdict(
         wait_until(lambda: verdict(daemon, SPAM) == "spam", "new workers")
 
 
-def test_a_worker_that_is_stuck_on_a_message_ends_itself(trained):
-    with trained("[daemon]\ndeadline = 0.5", options=TWO_WORKERS) as daemon:
-        listeners = daemon.children("worker")[0].net_connections("unix")
-        with socket.socket(socket.AF_UNIX) as silent:
-            silent.connect(next(found.laddr for found in listeners if found.laddr.endswith("/workers")))
-            (ended,) = wait_until(lambda: daemon.events("failure"), "the worker to end")
-        assert (ended["role"], ended["code"]) == ("worker", -signal.SIGALRM)
-
-
 @pytest.mark.parametrize("everyone", [False, True])
 def test_sigterm_finishes_the_mail_in_flight(trained, everyone):
     with trained() as daemon, MilterSession(daemon.milter) as session:
@@ -133,7 +124,7 @@ def is_alive(process):
 def test_a_log_that_nobody_reads_holds_up_no_mail(trained):
     daemon = trained()
     command = [*SPAMD, "--data", daemon.data, "serve", "--milter", daemon.milter]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, pipesize=4096) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, pipesize=4096, env=os.environ | NO_DNS) as process:
         try:
             assert b'"ready"' in process.stderr.readline()
             assert {verdict(daemon, SPAM) for _ in range(200)} == {"spam"}

@@ -1,6 +1,7 @@
 """Runs the real `spamd` command."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from tests import samples
 from tests.servers.process import free_port, wait_until
 
 SPAMD = (sys.executable, "-m", "spamd")
+NO_DNS = {"SPAMD_DNS__ENABLED": "false"}
 
 
 def run_cli(*arguments, stdin=b"", check=True, **options):
@@ -29,6 +31,7 @@ class Daemon:
     """`with Daemon(folder, config).teach_samples() as daemon:` serves the milter and the metrics.
 
     `options` are further arguments of `serve`. `milter` is an address, or None for a free TCP port.
+    DNS is off unless the config has a `[dns]` section.
     """
 
     def __init__(self, folder, config="", *, milter=None, options=()):
@@ -57,6 +60,8 @@ class Daemon:
         starts = len(self.events("ready"))
         command = [*SPAMD, "--config", self.config, "--data", self.data, "serve", "--milter", self.milter]
         command += ["--metrics", f"inet:127.0.0.1:{self.metrics_port}", *self.options]
+        if "[dns" not in self.config.read_text():
+            popen_options["env"] = {**popen_options.get("env", os.environ), **NO_DNS}
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **popen_options)
         wait_until(lambda: len(self.events("ready")) > starts or self.process.poll() is not None, "the start")
@@ -77,7 +82,7 @@ class Daemon:
         return wait_until(lambda: self.events("reloaded", "reload refused")[seen:], "the reload")[0]
 
     def children(self, role=None):
-        """Return the child processes: worker, milter, smtp, spamc, trainer, watcher or monitor."""
+        """Return the child processes: worker, milter, smtp, spamc, trainer, watcher, monitor or web."""
         found = []
         for child in psutil.Process(self.process.pid).children():
             try:
@@ -89,6 +94,8 @@ class Daemon:
 
     def events(self, *names):
         """Return the log's events of these names, or all of them."""
+        if "verdict" in names and self.process.poll() is None:
+            self.get("/metrics")  # It makes the recorder log its batch now.
         lines = self.log.read_text().rpartition("\n")[0].splitlines()
         events = [json.loads(line) for line in lines if line.startswith("{")]
         return [event for event in events if not names or event["event"] in names]
