@@ -7,7 +7,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
 from spamd.config.section import Network
-from spamd.mail.headers import values
+from spamd.mail.headers import value, values
+from spamd.senders.syntax import without_comments
 
 MAX_RELAYS = 20
 
@@ -27,7 +28,8 @@ _FORMS = tuple(
         rf"from (?P<helo>\S+) \({_IP}\) by ",  # Exchange
     )
 )
-_LOGGED_IN = re.compile(r"(?i) with (?:E|UTF8)SMTPS?A\b")
+_LOGGED_IN = re.compile(r"(?i)from \S+ +by \S+ +with (?:E|UTF8)SMTPS?A\b")
+_text = lru_cache(maxsize=4096)(str)
 _ENVELOPE_FROM = re.compile(r"\(envelope-from <?([^\s<>()]*)>?\)")
 
 
@@ -67,17 +69,29 @@ def client_in(received: str) -> Client | None:
     return None
 
 
-def real_client(client: Client, head: bytes, relays: Sequence[Network]) -> Client | None:
-    """Return the first client that is no relay, if it is public. Only relays are believed."""
+def real_client(client: Client, head: bytes, relays: Sequence[Network], own_received: bool) -> Client | None:
+    """Return the first client that is no relay, unless it is internal or a user who logged in.
+
+    Only the Received fields of the MTA itself and of the relays are believed.
+    """
     if is_relay(client.address, relays):
         for received in values(head, "received")[:MAX_RELAYS]:
             before = client_in(received)
-            if not before or _LOGGED_IN.search(received):  # A user who logs in may be anywhere.
+            if not before or _logged_in(received):
                 return None
-            client = before if client.sender is None else before._replace(sender=client.sender)
+            # A relay may have rewritten MAIL FROM, so the one that it noted is better.
+            client = before._replace(sender=client.sender) if before.sender is None else before
             if not is_relay(client.address, relays):
                 break
         else:
             return None
+        if client.sender is None and (return_path := value(head, "return-path")):
+            client = client._replace(sender=return_path.strip("<>"))
+    elif own_received and _logged_in(value(head, "received")):
+        return None
     address = public(client.address)
-    return client._replace(address=str(address)) if address else None
+    return Client(_text(address), client.helo, client.sender) if address else None
+
+
+def _logged_in(received: str) -> bool:
+    return bool(_LOGGED_IN.match(without_comments(received[:2000])))

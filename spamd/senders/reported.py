@@ -58,7 +58,7 @@ def with_reported(ours: Authentication, raw: bytes, site: Site, own_received: bo
         return ours
     received_outside = not own_received and bool(ours.client) and not site.relays
     reports = list(_site_reports(header(raw), site, received_outside))
-    claims = _believed([claims_in(report) for report in reports])
+    claims = believed([claims_in(report) for report in reports])
     spf, dkim, dmarc = ([claim for claim in claims if claim.method == method] for method in _DOMAIN_IN)
     merged = ours
     if spf and ours.spf is Result.UNKNOWN and (not ours.spf_domain or ours.spf_domain == spf[0].domain):
@@ -91,7 +91,7 @@ def _site_reports(head: bytes, site: Site, received_outside: bool) -> Iterator[s
             received_outside = is_outside(client.address, site.relays)
 
 
-def _believed(reports: list[list[Claim]]) -> list[Claim]:
+def believed(reports: list[list[Claim]]) -> list[Claim]:
     """Keep every failure, first, and the passes that a sender cannot have put beneath the real fields.
 
     Each verifier reports a method once, and puts its field above those before it. DKIM's comes first.

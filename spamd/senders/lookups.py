@@ -1,0 +1,119 @@
+"""Runs a check that needs DNS, with no thread waiting for it.
+
+A check is a plain function of `Lookups`. When it needs an answer that has not come, it is abandoned, and run
+again from its start once the answer is there. So it must have no effects, and blocking libraries will do.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import Generic, Protocol, TypeVar
+
+from spamd.metrics import failed
+from spamd.senders.resolver import Answer, Kind, Outcome, Question, Resolver, is_name
+
+#: Seconds of silence after which the resolver itself is tested.
+_PATIENCE = 0.4
+#: Seconds of CPU for all the runs of one check. Honest records need a hundredth of that.
+_MOST_CPU = 0.1
+_NO_SUCH_NAME, _GIVEN_UP = Answer(Outcome.NXDOMAIN), Answer(Outcome.FAILED)
+
+T = TypeVar("T")
+
+
+class DnsError(Exception):
+    """DNS failed, took too long, or was asked too much. The result is unknown."""
+
+
+class _Unanswered(BaseException):
+    """Not an Exception, so that a library's handlers let it through."""
+
+
+class Lookups(Protocol):
+    """What a check may ask. A name that DNS cannot hold does not exist. A failure raises DnsError."""
+
+    def start(self, names: Iterable[str], kind: Kind) -> None:
+        """Send these queries side by side."""
+
+    def records(self, name: str, kind: Kind) -> tuple[str, ...]: ...
+
+    def exists(self, name: str) -> bool: ...
+
+
+class Check(Generic[T]):
+    """Starts at once, and asks `limit` questions at most. Whatever goes wrong, its result is `unknown`."""
+
+    def __init__(self, resolver: Resolver, check: Callable[[Lookups], T], unknown: T, limit: int) -> None:
+        self._resolver, self._limit, self._result = resolver, limit, unknown
+        self._check: Callable[[Lookups], T] | None = check  # None once it has finished.
+        self._answers: dict[Question, Answer | None] = {}
+        self._awaited: Question | None = None
+        self._out_of_time, self._cpu = False, 0.0
+        self._running, self._unfinished = threading.Lock(), threading.Lock()
+        self._unfinished.acquire()
+        with self._running:
+            self._run()
+
+    def result(self, deadline: float) -> T:
+        """Wait until the deadline, by `time.monotonic`, and then make do with the answers that have come."""
+        if self._check and not self._wait(min(deadline, time.monotonic() + _PATIENCE)):
+            self._resolver.doubted.set()
+            if not self._wait(deadline):
+                with self._running:
+                    self._out_of_time = True
+                    self._run()
+        return self._result
+
+    def start(self, names: Iterable[str], kind: Kind) -> None:
+        for name in names:
+            self._look_up((name, kind))
+
+    def records(self, name: str, kind: Kind) -> tuple[str, ...]:
+        return self._answer((name, kind)).records
+
+    def exists(self, name: str) -> bool:
+        return self._answer((name, Kind.A)).outcome is not Outcome.NXDOMAIN
+
+    def _answer(self, question: Question) -> Answer:
+        answer = self._look_up(question)
+        if answer is None and not self._out_of_time:
+            self._awaited = question
+            raise _Unanswered
+        if answer is None or answer.failed:
+            raise DnsError
+        return answer
+
+    def _look_up(self, question: Question) -> Answer | None:
+        if question not in self._answers:
+            if not is_name(question[0]):
+                return _NO_SUCH_NAME
+            if len(self._answers) >= self._limit:
+                return _GIVEN_UP
+            self._answers[question] = self._resolver.ask(question, self._answered)
+        return self._answers[question]
+
+    def _wait(self, deadline: float) -> bool:
+        return self._unfinished.acquire(timeout=max(deadline - time.monotonic(), 0))
+
+    def _answered(self, question: Question, answer: Answer) -> None:
+        with self._running:
+            self._answers[question] = answer
+            if question == self._awaited:
+                self._out_of_time = self._cpu > _MOST_CPU
+                started = time.thread_time()
+                self._run()
+                self._cpu += time.thread_time() - started
+
+    def _run(self) -> None:
+        if not self._check:
+            return
+        try:
+            self._result = self._check(self)
+        except _Unanswered:
+            return
+        except DnsError:
+            pass
+        except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
+            failed("sender checks", error)
+        self._check = None
+        self._unfinished.release()

@@ -1,0 +1,208 @@
+"""Runs the sender checks of one message, each as soon as what it needs is known.
+
+A gateway calls `Verifier.begin` at MAIL FROM, then `header`, `body` for each chunk, and `result`. Only
+`result` and `listed_links` wait, for `WAIT` seconds between them. Whatever DNS has not told by then is unknown.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from spamd.config import Settings
+from spamd.config.dns import Dns
+from spamd.mail.abridge import HEADER, abridge_header
+from spamd.mail.domains import of_link
+from spamd.senders import arc, dkim, dmarc, dns_lists, hostnames, spf
+from spamd.senders.authentication import UNCHECKED, Authentication, Listed, Listing, Result
+from spamd.senders.lookups import Check, Lookups, T
+from spamd.senders.relays import Client, is_outside, real_client
+from spamd.senders.resolver import Kind
+from spamd.senders.signatures import by_name
+from spamd.senders.syntax import author_domains
+from spamd.senders.watchdog import Watchdog
+
+WAIT = 2.0
+#: A longer header is cut, which breaks its signatures.
+MAX_HEADER = 4 * HEADER
+MAX_AUTHORS = 3
+
+
+class Verification:
+    """With DNS off or out of order, only the client is found."""
+
+    checks_links = False
+
+    def __init__(self, settings: Settings, client: Client | None) -> None:
+        self._settings, self._client = settings, client
+
+    def header(self, head: bytes, own_received: bool) -> None:
+        if self._client:
+            self._client = real_client(self._client, head, self._settings.site.relays, own_received)
+
+    def body(self, chunk: bytes) -> None:
+        """Its lines end in CR LF."""
+
+    def result(self) -> Authentication:
+        return Authentication(self._client.address) if self._client else UNCHECKED
+
+    def listed_links(self, links: Sequence[str]) -> tuple[Listing, ...]:
+        return ()
+
+
+class _WithDns(Verification):
+    def __init__(self, settings: Settings, client: Client | None, watchdog: Watchdog) -> None:
+        super().__init__(settings, client)
+        self._watchdog = watchdog
+        self._time_left = min(WAIT, settings.daemon.deadline)
+        self._link_lists = [one for one in watchdog.lists("domain") if not one.allow]
+        self.checks_links = bool(self._link_lists)
+        self._hostnames: Check[hostnames.Hostnames] | None = None
+        self._spf: Check[Result] | None = None
+        self._spf_domain = ""
+        self._listings: list[Check[list[Listing]]] = []
+        self._hashes: dkim.BodyHashes = {}
+        if client and is_outside(client.address, settings.site.relays):
+            self._check_client(real_client(client, b"", (), own_received=False))
+
+    def header(self, head: bytes, own_received: bool) -> None:
+        head = abridge_header(head) if len(head) > MAX_HEADER else head
+        super().header(head, own_received)
+        if not self._client:
+            self._hostnames, self._spf, self._spf_domain, self._listings = None, None, "", []
+        elif not self._hostnames:
+            self._check_client(self._client)
+        self._authors = author_domains(head)[:MAX_AUTHORS]
+        self._policies = [self._dmarc(author, ()) for author in self._authors]
+        self._ask_lists(Listed.SENDER, dns_lists.listable([*self._authors, self._spf_domain]))
+        self._fields = by_name(head)
+        self._signatures = dkim.signatures(self._fields, self._authors)
+        try:
+            self._chain = arc.Chain(self._fields) if arc.is_sealed(self._fields) else None
+        except ValueError:
+            self._chain = None
+        signatures = [*self._signatures, *([self._chain.signature] if self._chain else [])]
+        for signature in signatures:
+            signature.ask_for_body(self._hashes)
+        keys = [signature.key_name for signature in signatures]
+        self._start(lambda dns: dns.start(keys, Kind.TXT), None, len(keys))
+
+    def body(self, chunk: bytes) -> None:
+        for body_hash in self._hashes.values():
+            body_hash.feed(chunk)
+
+    def result(self) -> Authentication:
+        deadline = time.monotonic() + self._time_left
+        for body_hash in self._hashes.values():
+            body_hash.end()
+        signed = self._fields, self._hashes
+        checks = [self._start(partial(one.check, *signed), Result.UNKNOWN, 1) for one in self._signatures]
+        chain = arc.Arc(Result.FAIL if arc.is_sealed(self._fields) else Result.NONE)
+        if self._chain:
+            sealed = self._start(partial(self._chain.check, *signed), arc.Arc(Result.UNKNOWN), arc.MAX_QUERIES)
+        spf_result = self._spf.result(deadline) if self._spf else Result.UNKNOWN
+        signers = [
+            dmarc.Identifier("adkim", signature.domain, check.result(deadline))
+            for signature, check in zip(self._signatures, checks, strict=True)
+        ]
+        worst = self._worst([dmarc.Identifier("aspf", self._spf_domain, spf_result), *signers], deadline)
+        if self._chain:
+            chain = sealed.result(deadline)
+        names = self._hostnames.result(deadline) if self._hostnames else hostnames.Hostnames()
+        found = Authentication(
+            client=self._client.address if self._client else "",
+            spf=spf_result,
+            spf_domain=self._spf_domain,
+            dkim=dkim.overall([signer.result for signer in signers], self._fields),
+            signers=tuple(dict.fromkeys(one.domain for one in signers if one.result is Result.PASS)),
+            dmarc=worst.result,
+            dmarc_domain=worst.domain,
+            policy=worst.policy,
+            arc=chain.result,
+            sealer=chain.sealer,
+            attested=chain.attested,
+            reverse_dns=names.reverse_dns,
+            hostname=names.hostname,
+            helo=names.helo,
+        )
+        listings = [hit for check in self._listings for hit in check.result(deadline) if _earned(hit, found)]
+        self._time_left = deadline - time.monotonic()
+        return replace(found, listings=tuple(listings)) if listings else found
+
+    def listed_links(self, links: Sequence[str]) -> tuple[Listing, ...]:
+        if not (domains := dns_lists.listable(map(of_link, links))):
+            return ()
+        check = partial(dns_lists.check, self._link_lists, Listed.LINK, domains)
+        return tuple(self._start(check, [], dns_lists.MAX_QUERIES).result(time.monotonic() + self._time_left))
+
+    def _start(self, check: Callable[[Lookups], T], unknown: T, limit: int) -> Check[T]:
+        """Each check has a limit of its own, so that a forger cannot spend DMARC's queries on SPF."""
+        return Check(self._watchdog.resolver, check, unknown, limit)
+
+    def _check_client(self, client: Client | None) -> None:
+        assert client
+        address, helo, sender = client
+        names = partial(hostnames.check, address, helo)
+        self._hostnames = self._start(names, hostnames.Hostnames(), hostnames.MAX_QUERIES)
+        if sender or (sender is not None and helo is not None):
+            self._spf_domain = spf.identity(sender, helo or "")
+            check = partial(spf.check, address, sender, helo or "")
+            self._spf = self._start(check, Result.UNKNOWN, spf.MAX_QUERIES)
+        self._ask_lists(Listed.CLIENT, [address])
+
+    def _ask_lists(self, kind: Listed, entries: Sequence[str]) -> None:
+        if entries and (lists := self._watchdog.lists("ip" if kind is Listed.CLIENT else "domain")):
+            check = partial(dns_lists.check, lists, kind, entries)
+            self._listings.append(self._start(check, [], dns_lists.MAX_QUERIES))
+
+    def _dmarc(self, author: str, identifiers: Sequence[dmarc.Identifier]) -> Check[dmarc.Dmarc]:
+        unknown = dmarc.Dmarc(Result.UNKNOWN, author)
+        return self._start(partial(dmarc.check, author, identifiers), unknown, dmarc.MAX_QUERIES)
+
+    def _worst(self, identifiers: Sequence[dmarc.Identifier], deadline: float) -> dmarc.Dmarc:
+        checks = [self._dmarc(author, identifiers) for author in self._authors]
+        results = [check.result(deadline) for check in checks]
+        return max(results, key=dmarc.Dmarc.severity, default=dmarc.Dmarc(Result.NONE))
+
+
+def _earned(listing: Listing, found: Authentication) -> bool:
+    """Anyone can name a good domain, so an allow list speaks only for one that is proved."""
+    return not listing.allow or listing.kind is Listed.CLIENT or found.proves(listing.entry)
+
+
+class Verifier:
+    """One for each gateway. It follows the settings as they are reloaded."""
+
+    def __init__(self, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
+        self._dns = Dns(enabled=False)
+        self._watchdog: Watchdog | None = None
+        self._lock = threading.Lock()
+
+    def begin(self, client: Client | None) -> Verification:
+        settings = self.refresh()
+        watchdog = self._watchdog
+        if watchdog and watchdog.resolver_up:
+            return _WithDns(settings, client, watchdog)
+        return Verification(settings, client)
+
+    def refresh(self) -> Settings:
+        """Take up new DNS settings, and test the resolver and the lists that they name."""
+        settings = self._settings()
+        if settings.dns is not self._dns:
+            self._use(settings.dns)
+        return settings
+
+    def close(self) -> None:
+        self._use(Dns(enabled=False))
+
+    def _use(self, dns: Dns) -> None:
+        with self._lock:
+            before, self._dns = self._dns, dns
+            if dns != before:
+                if self._watchdog:
+                    self._watchdog.close()
+                self._watchdog = None
+                self._watchdog = Watchdog(dns) if dns.enabled else None

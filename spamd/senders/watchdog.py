@@ -1,0 +1,100 @@
+"""Keeps watch on the resolver and the DNS lists, so that mail waits for neither while it is out of order."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+import structlog
+from prometheus_client import Gauge
+
+from spamd.config.dns import Dns, DnsList
+from spamd.metrics import failed
+from spamd.senders.dns_lists import Fault, fault_of
+from spamd.senders.resolver import Answer, Kind, Outcome, Resolver, ask_afresh
+
+RESOLVER_UP = Gauge(
+    "spamd_dns_resolver_up", "0 while the DNS resolver does not answer.", [], multiprocess_mode="mostrecent"
+)
+LIST_UP = Gauge(
+    "spamd_dns_list_up", "0 while a DNS list is set aside.", ["zone"], multiprocess_mode="mostrecent"
+)
+
+#: Seconds between the tests of a list that is sound, that answers wrongly, and that does not answer.
+RETEST_SOUND, RETEST_WRONG, RETEST_SILENT = 3600, 300, 15
+_PROBE_TIMEOUT, _PROBE_PAUSE = 1.5, 1.0
+
+
+def probe(servers: Sequence[str]) -> Answer:
+    """Ask for the root's servers, which every resolver has at hand, and no sender can slow down."""
+    return ask_afresh(servers, [(".", Kind.NS)], _PROBE_TIMEOUT)[0]
+
+
+class Watchdog:
+    """Owns the resolver of one gateway, for as long as the DNS settings stay as they are."""
+
+    def __init__(self, settings: Dns) -> None:
+        self.resolver = Resolver(settings.servers)
+        self.resolver_up = True
+        self._settings = settings
+        self._faults: dict[DnsList, Fault | None] = dict.fromkeys(settings.lists)
+        self._closed = threading.Event()
+        self._start(self._test_resolver)
+        for one in self._faults:
+            self._start(lambda one=one: self._test_list(one))  # type: ignore[misc]
+
+    def lists(self, kind: str) -> list[DnsList]:
+        """Return the lists of this kind that are not set aside."""
+        return [one for one, fault in self._faults.items() if one.kind == kind and not fault]
+
+    def close(self) -> None:
+        """Stop, and take back the alerts, which are about settings that no longer hold."""
+        self._closed.set()
+        self.resolver.doubted.set()
+        self.resolver.close()
+        RESOLVER_UP.set(1)
+        for one in self._faults:
+            LIST_UP.labels(one.name).set(1)
+
+    def _start(self, test: Callable[[], float]) -> None:
+        """Repeat a test, which returns the seconds until the next."""
+
+        def repeat() -> None:
+            pause = 0.0
+            while not self._closed.wait(pause):
+                try:
+                    pause = test()
+                except Exception as error:  # noqa: BLE001 - the edge: out of sockets, say.
+                    failed("sender checks", error)
+                    pause = RETEST_SILENT
+
+        threading.Thread(target=repeat, name="dns watchdog", daemon=True).start()
+
+    def _test_resolver(self) -> float:
+        if self.resolver_up and self.resolver.heard:
+            self.resolver.doubted.wait()
+        if self._closed.is_set():
+            return 0
+        self.resolver.doubted.clear()
+        started = time.monotonic()
+        if probe(self._settings.servers).outcome is not Outcome.SILENT:
+            self.resolver.heard = time.monotonic()
+        up = self.resolver.heard >= started
+        if not self._closed.is_set():
+            if up and not self.resolver_up:
+                structlog.get_logger().info("resolver is back")
+            elif self.resolver_up and not up:
+                structlog.get_logger().warning("resolver is silent", effect="mail passes with no sender checks")
+            self.resolver_up = up
+            RESOLVER_UP.set(up)
+        return _PROBE_PAUSE
+
+    def _test_list(self, one: DnsList) -> float:
+        fault = fault_of(one, self._settings.servers)
+        if not self._closed.is_set():
+            if fault and fault != self._faults[one]:
+                structlog.get_logger().warning("list set aside", zone=one.name, problem=fault.problem)
+            elif self._faults[one] and not fault:
+                structlog.get_logger().info("list is back", zone=one.name)
+            self._faults[one] = fault
+            LIST_UP.labels(one.name).set(not fault)
+        return RETEST_SOUND if not fault else RETEST_WRONG if fault.answered else RETEST_SILENT
