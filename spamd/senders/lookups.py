@@ -10,13 +10,12 @@ from collections.abc import Callable, Iterable
 from typing import Generic, Protocol, TypeVar
 
 from spamd.metrics import failed
-from spamd.senders.resolver import Answer, Kind, Outcome, Question, Resolver, is_name
+from spamd.senders.resolver import FAILED, NXDOMAIN, Answer, Kind, Outcome, Question, Resolver, is_name
 
 #: Seconds of silence after which the resolver itself is tested.
 _PATIENCE = 0.4
 #: Seconds of CPU for all the runs of one check. Honest records need a hundredth of that.
 _MOST_CPU = 0.1
-_NO_SUCH_NAME, _GIVEN_UP = Answer(Outcome.NXDOMAIN), Answer(Outcome.FAILED)
 
 T = TypeVar("T")
 
@@ -86,9 +85,9 @@ class Check(Generic[T]):
     def _look_up(self, question: Question) -> Answer | None:
         if question not in self._answers:
             if not is_name(question[0]):
-                return _NO_SUCH_NAME
+                return NXDOMAIN
             if len(self._answers) >= self._limit:
-                return _GIVEN_UP
+                return FAILED
             self._answers[question] = self._resolver.ask(question, self._answered)
         return self._answers[question]
 

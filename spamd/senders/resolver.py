@@ -52,6 +52,8 @@ class Answer(NamedTuple):
         return self.outcome in (Outcome.FAILED, Outcome.SILENT)
 
 
+NXDOMAIN, FAILED = Answer(Outcome.NXDOMAIN), Answer(Outcome.FAILED)
+
 Question = tuple[str, Kind]
 Waiter = Callable[[Question, Answer], None]
 
@@ -83,7 +85,7 @@ class Resolver:
     def __init__(self, servers: Sequence[str]) -> None:
         self._channel = _channel(servers)
         self._cache: dict[Question, Answer] = {}
-        self._cached_bytes = 0
+        self._cached_bytes, self._closed = 0, False
         self._waiters: dict[Question, list[Waiter]] = {}
         self._lock = threading.Lock()
         self._replies: SimpleQueue[tuple[Question, Any, int | None] | None] = SimpleQueue()
@@ -99,6 +101,8 @@ class Resolver:
         with self._lock:
             if (answer := self._cache.get(question)) and answer.expires > time.monotonic():
                 return answer
+            if self._closed:
+                return FAILED
             waiters = self._waiters.setdefault(question, [])
             waiters.append(waiter)
             first = len(waiters) == 1
@@ -107,7 +111,7 @@ class Resolver:
         return None
 
     def close(self) -> None:
-        """Answer no more. Whoever still waits does so until their own deadline."""
+        """Fail every question, now and from now on."""
         self._replies.put(None)
 
     def _hand_out(self) -> None:
@@ -120,9 +124,14 @@ class Resolver:
                 self.heard = time.monotonic()
             with self._lock:
                 self._keep(question, answer)
-                waiters = self._waiters.pop(question, ())
+                waiters = self._waiters.pop(question, [])
             for waiter in waiters:
                 waiter(question, answer)
+        with self._lock:
+            self._closed = True
+        for question, waiters in self._waiters.items():
+            for waiter in waiters:
+                waiter(question, FAILED)
 
     def _keep(self, question: Question, answer: Answer) -> None:
         self._cached_bytes += _ENTRY_BYTES + sum(len(record) + 60 for record in answer.records)

@@ -1,7 +1,7 @@
 """Runs the sender checks of one message, each as soon as what it needs is known.
 
 A gateway calls `Verifier.begin` at MAIL FROM, then `header`, `body` for each chunk, and `result`. Only
-`result` and `listed_links` wait, for `WAIT` seconds between them. Whatever DNS has not told by then is unknown.
+`result` and `listed_links` wait, for `WAIT` seconds between them. What has not come by then is unknown.
 """
 
 import threading
@@ -18,7 +18,7 @@ from spamd.mail.domains import of_link
 from spamd.senders import arc, dkim, dmarc, dns_lists, hostnames, spf
 from spamd.senders.authentication import UNCHECKED, Authentication, Listed, Listing, Result
 from spamd.senders.lookups import Check, Lookups, T
-from spamd.senders.relays import Client, is_outside, real_client
+from spamd.senders.relays import Client, is_outside, public, real_client
 from spamd.senders.resolver import Kind
 from spamd.senders.signatures import by_name
 from spamd.senders.syntax import author_domains
@@ -33,7 +33,7 @@ MAX_AUTHORS = 3
 class Verification:
     """With DNS off or out of order, only the client is found."""
 
-    checks_links = False
+    reads_body = checks_links = False
 
     def __init__(self, settings: Settings, client: Client | None) -> None:
         self._settings, self._client = settings, client
@@ -65,7 +65,7 @@ class _WithDns(Verification):
         self._listings: list[Check[list[Listing]]] = []
         self._hashes: dkim.BodyHashes = {}
         if client and is_outside(client.address, settings.site.relays):
-            self._check_client(real_client(client, b"", (), own_received=False))
+            self._check_client(client._replace(address=str(public(client.address))))
 
     def header(self, head: bytes, own_received: bool) -> None:
         head = abridge_header(head) if len(head) > MAX_HEADER else head
@@ -74,8 +74,10 @@ class _WithDns(Verification):
             self._hostnames, self._spf, self._spf_domain, self._listings = None, None, "", []
         elif not self._hostnames:
             self._check_client(self._client)
-        self._authors = author_domains(head)[:MAX_AUTHORS]
-        self._policies = [self._dmarc(author, ()) for author in self._authors]
+        self._authors = author_domains(head)
+        del self._authors[MAX_AUTHORS - 1 : -1]  # Mail programs show the first or the last.
+        for author in self._authors:
+            self._dmarc(author, ())
         self._ask_lists(Listed.SENDER, dns_lists.listable([*self._authors, self._spf_domain]))
         self._fields = by_name(head)
         self._signatures = dkim.signatures(self._fields, self._authors)
@@ -86,6 +88,7 @@ class _WithDns(Verification):
         signatures = [*self._signatures, *([self._chain.signature] if self._chain else [])]
         for signature in signatures:
             signature.ask_for_body(self._hashes)
+        self.reads_body = bool(signatures)
         keys = [signature.key_name for signature in signatures]
         self._start(lambda dns: dns.start(keys, Kind.TXT), None, len(keys))
 
@@ -101,7 +104,9 @@ class _WithDns(Verification):
         checks = [self._start(partial(one.check, *signed), Result.UNKNOWN, 1) for one in self._signatures]
         chain = arc.Arc(Result.FAIL if arc.is_sealed(self._fields) else Result.NONE)
         if self._chain:
-            sealed = self._start(partial(self._chain.check, *signed), arc.Arc(Result.UNKNOWN), arc.MAX_QUERIES)
+            sealed = self._start(
+                partial(self._chain.check, *signed), arc.Arc(Result.UNKNOWN), arc.MAX_QUERIES
+            )
         spf_result = self._spf.result(deadline) if self._spf else Result.UNKNOWN
         signers = [
             dmarc.Identifier("adkim", signature.domain, check.result(deadline))
@@ -135,14 +140,14 @@ class _WithDns(Verification):
         if not (domains := dns_lists.listable(map(of_link, links))):
             return ()
         check = partial(dns_lists.check, self._link_lists, Listed.LINK, domains)
-        return tuple(self._start(check, [], dns_lists.MAX_QUERIES).result(time.monotonic() + self._time_left))
+        asked: Check[list[Listing]] = self._start(check, [], dns_lists.MAX_QUERIES)
+        return tuple(asked.result(time.monotonic() + self._time_left))
 
     def _start(self, check: Callable[[Lookups], T], unknown: T, limit: int) -> Check[T]:
         """Each check has a limit of its own, so that a forger cannot spend DMARC's queries on SPF."""
         return Check(self._watchdog.resolver, check, unknown, limit)
 
-    def _check_client(self, client: Client | None) -> None:
-        assert client
+    def _check_client(self, client: Client) -> None:
         address, helo, sender = client
         names = partial(hostnames.check, address, helo)
         self._hostnames = self._start(names, hostnames.Hostnames(), hostnames.MAX_QUERIES)

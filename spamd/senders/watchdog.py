@@ -83,7 +83,9 @@ class Watchdog:
             if up and not self.resolver_up:
                 structlog.get_logger().info("resolver is back")
             elif self.resolver_up and not up:
-                structlog.get_logger().warning("resolver is silent", effect="mail passes with no sender checks")
+                structlog.get_logger().warning(
+                    "resolver is silent", effect="mail passes with no sender checks"
+                )
             self.resolver_up = up
             RESOLVER_UP.set(up)
         return _PROBE_PAUSE
