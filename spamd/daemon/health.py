@@ -21,7 +21,7 @@ from spamd.config import Settings
 from spamd.daemon import shared_metrics
 from spamd.daemon.recorder import Recorder
 from spamd.labels import Label, Source, Verdict
-from spamd.store import tallies
+from spamd.store import outgoing, tallies
 from spamd.store.database import Database, StoreError
 from spamd.store.ledger import Ledger
 from spamd.store.watching import AccountState, State, account_states
@@ -112,9 +112,16 @@ def _by_verdict(counted: Sequence[Metric], name: str) -> Counter[Verdict]:
 def _read_store(database: Database) -> list[Metric]:
     with database.read():
         census, accounts = Ledger(database).census(), account_states(database)
+        suspects = sorted(outgoing.abusers(database, datetime.now(UTC)).items())[:NAMED_ACCOUNTS]
     lessons = {kind: census.get(kind, 0) for kind in itertools.product(Label, Source)}
     return [
         _gauge("spamd_ledger_lessons", "Lessons in the ledger.", ["label", "source"], lessons),
+        _gauge(
+            "spamd_outgoing_suspect",
+            "1 while a login looks hijacked.",
+            ["login", "sign"],
+            dict.fromkeys(suspects, 1),
+        ),
         *_watcher(accounts),
     ]
 

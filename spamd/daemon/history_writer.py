@@ -8,19 +8,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
-import msgspec
 from prometheus_client import Counter
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.mail.parse import Mail
 from spamd.store.errors import StoreError
 from spamd.store.history import records
 from spamd.store.history.database import History
 from spamd.store.history.record import Record
-
-#: A record, and the mail if it is to be learned as a spam sample. Encoded, since a gateway only passes it on.
-Notes = bytes
 
 MOST_WAITING = 20_000
 _BATCH = 2000
@@ -29,21 +24,14 @@ _EXPIRY_SECONDS = 600
 
 DROPPED = Counter("spamd_history_dropped", "Messages that the history has no record of.")
 
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[Record, Mail | None]).decode
-
-
-def notes(record: Record, sample: Mail | None = None) -> Notes:
-    return _encode((record, sample))
-
 
 class HistoryWriter:
     def __init__(self, settings: Callable[[], Settings]) -> None:
-        self._settings, self._waiting = settings, deque[Notes]()
+        self._settings, self._waiting = settings, deque[Record]()
         self._history: History | None = None
         self._fault, self._expiry_due = "", 0.0
 
-    def add(self, batch: Sequence[Notes]) -> None:
+    def add(self, batch: Sequence[Record]) -> None:
         kept = batch[: max(MOST_WAITING - len(self._waiting), 0)]
         self._waiting.extend(kept)
         DROPPED.inc(len(batch) - len(kept))
@@ -72,10 +60,9 @@ class HistoryWriter:
                 self._history.close()
             self._fault, self._history = str(error), None  # Opening it again replaces a removed file.
 
-    def _write(self, history: History, batch: list[Notes]) -> None:
+    def _write(self, history: History, batch: list[Record]) -> None:
         try:
-            decoded = [_decode(one) for one in batch]
-            records.write(history, [record for record, _ in decoded])
+            records.write(history, batch)
         except StoreError:
             self._waiting.extendleft(reversed(batch))
             raise

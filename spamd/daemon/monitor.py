@@ -18,7 +18,6 @@ from spamd import metrics
 from spamd.config import Settings
 from spamd.daemon.children import start_thread
 from spamd.daemon.health import HealthCollector
-from spamd.daemon.history_writer import HistoryWriter
 from spamd.daemon.lock import note_scoring_fault
 from spamd.daemon.publisher import LiveKnowledge, publish
 from spamd.daemon.recorder import Outbox, Recorder
@@ -40,7 +39,7 @@ def serve(
     knowledge: LiveKnowledge,
     stop: threading.Event,
 ) -> None:
-    recorder, probe = Recorder(outboxes, HistoryWriter(settings)), partial(_probe, workers, settings)
+    recorder, probe = Recorder(outboxes, settings), partial(_probe, workers, settings)
     health = HealthCollector(settings, recorder, probe)
     if listener:
         server = ThreadingHTTPServer(("", 0), partial(_Pages, health), bind_and_activate=False)

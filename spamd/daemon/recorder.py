@@ -6,34 +6,42 @@ dropped, and counted.
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 import structlog
 
 from spamd import logs, metrics
+from spamd.config import Settings
 from spamd.daemon.children import start_thread
-from spamd.daemon.history_writer import DROPPED, HistoryWriter, Notes
+from spamd.daemon.history_writer import DROPPED, HistoryWriter
 from spamd.daemon.ring import Ring
-from spamd.filter.decision import Action, Decision
-from spamd.filter.envelope import Envelope
+from spamd.filter.decision import Action
 from spamd.labels import Verdict
+from spamd.learning.traffic import TrafficObserver
+from spamd.mail.parse import Mail
+from spamd.store.history.record import Record
+
+#: A record, and the mail if it is to be learned as a spam sample. Encoded, since a gateway only passes it on.
+Notes = bytes
 
 _OUTBOX_SIZE = 2 * 1024 * 1024
 _DRAIN_SECONDS = 0.1
 _SCORED = (Verdict.SPAM, Verdict.UNSURE, Verdict.HAM)
 
 
-class _Entry(msgspec.Struct, array_like=True):
-    queue_id: str | None
-    outgoing: bool
-    decision: Decision
-    notes: Notes
+class _Entry(msgspec.Struct, array_like=True, gc=False):
+    score: float
     seconds: float
+    notes: tuple[Record, Mail | None]
 
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(_Entry).decode
+
+
+def notes(record: Record, sample: Mail | None = None) -> Notes:
+    return _encode((record, sample))
 
 
 class Outbox:
@@ -42,8 +50,8 @@ class Outbox:
     def __init__(self, gateway: str) -> None:
         self.gateway, self._ring = gateway, Ring(_OUTBOX_SIZE)
 
-    def put(self, envelope: Envelope, decision: Decision, notes: Notes, seconds: float) -> None:
-        if not self._ring.put(_encode((envelope.queue_id, envelope.outgoing, decision, notes, seconds))):
+    def put(self, score: float, seconds: float, noted: Notes) -> None:
+        if not self._ring.put(_encode((score, seconds, msgspec.Raw(noted)))):
             DROPPED.inc()
 
     def drain(self) -> list[_Entry]:
@@ -51,8 +59,9 @@ class Outbox:
 
 
 class Recorder:
-    def __init__(self, outboxes: Sequence[Outbox], history: HistoryWriter) -> None:
-        self._outboxes, self._history, self._draining = outboxes, history, threading.Lock()
+    def __init__(self, outboxes: Sequence[Outbox], settings: Callable[[], Settings]) -> None:
+        self._outboxes, self._draining = outboxes, threading.Lock()
+        self._history, self._traffic = HistoryWriter(settings), TrafficObserver(settings)
         self._log = structlog.get_logger().bind()
         for outbox in outboxes:  # increase() misses the step from nothing to 1, so these series start at 0.
             for verdict in Verdict:
@@ -60,36 +69,39 @@ class Recorder:
 
     def run(self, stop: threading.Event) -> None:
         drained = threading.Event()
-        writing = start_thread("history", self._history.run, drained)
+        writers = [start_thread("recorder", one.run, drained) for one in (self._history, self._traffic)]
         while not stop.wait(_DRAIN_SECONDS):
             self.drain()
         self.drain()
         drained.set()
-        writing.join()
+        for writer in writers:
+            writer.join()
 
     def drain(self) -> None:
         with self._draining, logs.batched():
             for outbox in self._outboxes:
                 entries = outbox.drain()
-                self._history.add([entry.notes for entry in entries])
-                self._report(outbox.gateway, [entry for entry in entries if not entry.outgoing])
+                self._history.add([entry.notes[0] for entry in entries])
+                for entry in entries:
+                    self._traffic.note(*entry.notes)
+                self._report(outbox.gateway, [entry for entry in entries if not entry.notes[0].outgoing])
 
     def _report(self, gateway: str, entries: Sequence[_Entry]) -> None:
-        for verdict, count in Counter(entry.decision.verdict for entry in entries).items():
+        for verdict, count in Counter(entry.notes[0].verdict for entry in entries).items():
             metrics.VERDICTS.labels(gateway, verdict).inc(count)
         for entry in entries:
-            decision = entry.decision
+            record = entry.notes[0]
             metrics.LATENCY.observe(entry.seconds)
-            if decision.verdict in _SCORED:
-                metrics.SCORES.observe(decision.score)
-            if decision.action is Action.REJECT:
+            if record.verdict in _SCORED:
+                metrics.SCORES.observe(entry.score)
+            if record.action == Action.REJECT:
                 metrics.REJECTS.inc()
             self._log.info(
                 "verdict",
                 gateway=gateway,
-                queue_id=entry.queue_id,
-                verdict=decision.verdict,
-                score=round(decision.score, 4),
-                action=decision.action,
+                queue_id=record.queue_id or None,
+                verdict=record.verdict,
+                score=round(entry.score, 4),
+                action=record.action,
                 ms=round(entry.seconds * 1000, 2),
             )

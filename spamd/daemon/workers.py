@@ -14,8 +14,7 @@ import msgspec
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.daemon.history_writer import Notes, notes
-from spamd.daemon.recorder import Outbox
+from spamd.daemon.recorder import Notes, Outbox, notes
 from spamd.daemon.shared_memory import LiveModel
 from spamd.daemon.work_queue import LARGEST_REPLY, TICKET, Client, WorkQueue
 from spamd.errors import SpamdError
@@ -56,8 +55,10 @@ def work(
     def answer(envelope: Envelope, raw: bytes) -> bytes:
         try:
             now, known = settings(), knowledge()
-            reading = read(raw, now)
-            screening = model.read(lambda scorer: decide(reading, envelope, scorer, now, known))
+            reading = read(raw, now, envelope)
+            screening = model.read(
+                lambda scorer: decide(reading, envelope, scorer, now, known, recorded=True)
+            )
             links = screening.mail.links if now.dns.lists else ()
             noted = notes(record_of(raw, envelope, screening, now), screening.sample)
             reply = _encode(Answer(screening.decision, noted, links))
@@ -109,5 +110,5 @@ class Dispatcher:
         answer = answer or Answer(unscored(settings))
         if not is_test(envelope):
             noted = answer.notes or notes(record_of_failure(raw, envelope, answer.decision, settings))
-            self._outbox.put(envelope, answer.decision, noted, time.monotonic() - started)
+            self._outbox.put(answer.decision.score, time.monotonic() - started, noted)
         return answer.decision
