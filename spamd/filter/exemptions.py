@@ -1,17 +1,11 @@
 """Which mail may never be rejected."""
 
 from spamd.config import Settings
-from spamd.config.site import Exempt
 from spamd.filter.envelope import Envelope
-from spamd.filter.lists import NO_LISTS, is_exempt_recipient, match
+from spamd.filter.lists import is_exempt_recipient
 from spamd.mail.addresses import mailbox
-from spamd.mail.parse import Mail
 
 _ALWAYS_REACHABLE = ("postmaster", "abuse")
-
-
-def is_exempt(mail: Mail, envelope: Envelope, exempt: Exempt) -> bool:
-    return match(NO_LISTS, mail, envelope, exempt) is not None
 
 
 def may_reject(score: float, envelope: Envelope, settings: Settings) -> bool:

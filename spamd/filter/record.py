@@ -30,8 +30,9 @@ def record_of(raw: bytes, envelope: Envelope, screening: Screening, settings: Se
     mail, score = screening.mail, screening.score
     record = _record(raw, envelope, mail, screening.decision, settings)
     record.rule = screening.rule
+    record.score = screening.decision.score
     if score and not envelope.outgoing:
-        record.score, record.signature = score.value, screening.signature
+        record.signature = screening.signature
         record.shares = {name: round(share, 2) for name, share in score.shares.items() if share}
         private = _private_kinds(record.verdict, settings)
         record.reasons = tuple(
@@ -76,4 +77,5 @@ def _record(raw: bytes, envelope: Envelope, mail: Mail, decision: Decision, sett
         message_id=message_id.strip("<> ")[:MAX_FIELD],
         digest=digest(raw),
         delivery=mail.delivery,
+        automatic=mail.fields.get("auto-submitted", "").lower().startswith("auto"),
     )

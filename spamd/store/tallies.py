@@ -24,3 +24,9 @@ def since(database: Database, day: date) -> dict[Verdict, int]:
     with database.read() as connection:
         rows = connection.execute(query.group_by(tallies.c.verdict))
         return dict.fromkeys(Verdict, 0) | {verdict: int(total) for verdict, total in rows}
+
+
+def daily(database: Database, first: date, last: date) -> list[tuple[date, Verdict, int]]:
+    with database.read() as connection:
+        rows = connection.execute(select(tallies).where(tallies.c.day.between(first, last)))
+        return [(row.day, row.verdict, row.messages) for row in rows]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from spamd.labels import Label
+from spamd.labels import DecidedBy, Label, Verdict
 from spamd.mail.addresses import mailbox
 from spamd.store.history.database import History
 from spamd.store.history.record import Record
@@ -23,6 +23,8 @@ BANDS = 20
 NO_BAND = -1
 #: Stands for the whole site in place of a domain. Mail to two domains counts once there, and once in each.
 SITE = ""
+
+_RULES = (DecidedBy.GTUBE, DecidedBy.LIST, DecidedBy.PREFERENCE)
 
 
 class Event(StrEnum):
@@ -95,7 +97,8 @@ def _keys(record: Record, own: Collection[str]) -> Iterator[Key]:
     if record.outgoing:
         yield from (Key(domain, day, Event.SENT) for domain in domains_of([record.sender], own))
         return
-    band = NO_BAND if record.score is None else min(int(record.score * BANDS), BANDS - 1)
+    scored = record.verdict in (Verdict.SPAM, Verdict.UNSURE, Verdict.HAM) and record.decided_by not in _RULES
+    band = min(int(record.score * BANDS), BANDS - 1) if scored and record.score is not None else NO_BAND
     for domain in domains_of(record.recipients, own):
         yield Key(domain, day, Event.RECEIVED, record.verdict, band, other_verdict(record))
         if record.action == "reject":

@@ -12,7 +12,7 @@ class Record(msgspec.Struct, array_like=True, gc=False):
     time: datetime
     verdict: Verdict
     decided_by: DecidedBy = DecidedBy.SCORE
-    #: The model's, even where something else decided. None if there was no model.
+    #: As in the message's header. None if it was not scored.
     score: float | None = None
     #: The threshold for spam at the time.
     required: float = 0.9
@@ -44,6 +44,8 @@ class Record(msgspec.Struct, array_like=True, gc=False):
     #: The name of another filter that marked it, and whether as spam. It is never evidence.
     other_filter: str = ""
     other_spam: bool | None = None
+    #: Whether a program sent it by itself, as it does an absence note.
+    automatic: bool = False
     #: Given when it is written, from 1 upwards. None is ever used twice.
     id: int = 0
 
