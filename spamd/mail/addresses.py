@@ -1,5 +1,6 @@
 """Compares mail addresses as people mean them: in any case, and with or without a +detail."""
 
+import re
 from contextlib import suppress
 from functools import lru_cache
 
@@ -31,3 +32,10 @@ def with_parents(domain: str) -> list[str]:
     """`a.example.org` gives itself, `example.org` and `org`."""
     labels = domain.split(".") if domain else []
     return [".".join(labels[start:]) for start in range(len(labels))]
+
+
+def mention_of(address: str) -> re.Pattern[str]:
+    """Finds the whole address in text: with any +detail, and in the form that a bounce address gives it."""
+    user, domain = map(re.escape, mailbox(address))
+    plain = rf"(?<![\w.+-]){user}(?:\+[\w.=+-]*)?@{domain}(?![\w-]|\.\w)"
+    return re.compile(rf"(?i){plain}|(?<![^\W_]){user}={domain}(?![^\W_])")

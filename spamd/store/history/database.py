@@ -1,10 +1,13 @@
 """Opens the history: `history.db` beside a SQLite ledger, or tables in the site's PostgreSQL database."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sqlalchemy import Connection, insert, inspect, select
 
 from spamd.config import Settings
 from spamd.store.database import Database
-from spamd.store.errors import RefusedError
+from spamd.store.errors import DamagedError, RefusedError, StoreError
 from spamd.store.history import tables
 from spamd.store.postgres import Postgres
 
@@ -21,12 +24,32 @@ class History(Database):
         if isinstance(self.backend, Postgres):
             self.backend.writers_lock = WRITERS_LOCK
 
+    def erase_deleted(self) -> None:
+        if not isinstance(self.backend, Postgres):
+            super().erase_deleted()
+            return
+        with self._connection() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.exec_driver_sql(f"VACUUM {', '.join(tables.metadata.tables)}")
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        try:
+            with super()._connection() as connection:
+                yield connection
+        except DamagedError:
+            fix = "drop the tables named history_*" if self.settings.store.url else "delete that file"
+            raise StoreError(
+                f"the history in {self.name} is damaged: {fix}, and a new one begins. No lesson is in it"
+            ) from None
+
     def _make_ready(self) -> None:
         self.backend.prepare()
         self.backend.protect()
         with self.read() as connection:
             if inspect(connection).has_table(tables.head.name):
-                return self._check_version(connection)
+                self._check_version(connection)
+                return
         if self.settings.store.url:
             # The ledger refuses a database that has tables, but none of its own.
             Database.open(self.settings).close()
@@ -34,7 +57,7 @@ class History(Database):
             tables.metadata.create_all(connection)
             if not connection.execute(select(tables.head)).first():
                 connection.execute(insert(tables.head).values(version=tables.VERSION, last_id=0))
-            return connection.commit()
+            connection.commit()
 
     def _check_version(self, connection: Connection) -> None:
         if connection.scalar(select(tables.head.c.version)) != tables.VERSION:
