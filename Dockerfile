@@ -18,6 +18,7 @@ FROM debian:bookworm-slim AS build
 ARG EXTRAS=""
 COPY pyproject.toml README.md /source/
 COPY scripts/make-venv /source/scripts/
+COPY deploy /source/deploy
 COPY spamd /source/spamd
 RUN /source/scripts/make-venv /opt/spamd-milter "/source$EXTRAS" \
     && /opt/spamd-milter/bin/python -m pip uninstall --quiet --yes pip setuptools

@@ -102,7 +102,7 @@ def main(context: click.Context, config: Path | None, data: str | None) -> None:
         config or (SERVICE_CONFIG if os.access(SERVICE_CONFIG, os.R_OK) else None), {"data": data}
     )
     context.meta[ORIGIN] = origin
-    if context.invoked_subcommand != "serve":  # It has options of its own to add.
+    if context.invoked_subcommand not in ("serve", "setup"):  # They load the settings themselves.
         context.obj = origin.load()
         logs.configure("warning")
         if context.invoked_subcommand != "demo":

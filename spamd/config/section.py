@@ -31,6 +31,11 @@ class Address(str):
         self.path, self.host, self.port = match["path"], match["host"] or "127.0.0.1", int(match["port"] or 0)
         return self
 
+    @property
+    def local_host(self) -> str:
+        """The host by which a program on this machine reaches it."""
+        return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+
 
 class Network(str):
     """An IP address or a range, such as `192.0.2.0/24`."""

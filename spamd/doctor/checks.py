@@ -11,9 +11,11 @@ from pathlib import Path
 from spamd.config import SERVICE_CONFIG, Settings
 from spamd.config.section import Address
 from spamd.doctor import postfix as postfix_checks
+from spamd.doctor import sendmail as sendmail_checks
 from spamd.doctor.findings import Finding, failed, ok, permits, warning
 from spamd.errors import SpamdError
 from spamd.filter.decision import REJECTION
+from spamd.filter.record import TEST_QUEUE_ID
 from spamd.gateways.milter_client import MilterReply, deliver
 from spamd.gateways.sockets import connect
 from spamd.imap.probe import probe
@@ -32,7 +34,9 @@ _TEST_MESSAGE = b"From: doctor@spamd.invalid\nSubject: A test by spamd doctor\n\
 _LOG = "read its log (`journalctl -u spamd-milter`)"
 
 
-def examine(settings: Settings, config: Path | None, postfix: Path | None) -> Iterator[tuple[str, Finding]]:
+def examine(
+    settings: Settings, config: Path | None, postfix: Path | None, sendmail: Path | None
+) -> Iterator[tuple[str, Finding]]:
     """Yield each finding with its topic. `config` is the file that the settings came from."""
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "config": partial(_config, settings, config),
@@ -42,7 +46,10 @@ def examine(settings: Settings, config: Path | None, postfix: Path | None) -> It
     }
     if milter := settings.listen.addresses().get("milter"):
         checks["milter"] = partial(_milter, milter, settings)
-        checks["postfix"] = partial(postfix_checks.check, milter, settings.daemon.deadline, postfix)
+        if sendmail or (sendmail_checks.is_set_up() and not postfix_checks.find_postconf(postfix)):
+            checks["sendmail"] = partial(sendmail_checks.check, milter, settings.daemon.deadline, sendmail)
+        else:
+            checks["postfix"] = partial(postfix_checks.check, milter, settings.daemon.deadline, postfix)
     checks["imap"] = partial(_imap, settings)
     for topic, check in checks.items():
         try:
@@ -122,7 +129,7 @@ def _reach(name: str, address: Address, fix: str) -> Finding:
 
 def _milter(address: Address, settings: Settings) -> Iterator[Finding]:
     """GTUBE is spam whatever the model says, so it takes a plain message to test the model."""
-    send = partial(deliver, address, timeout=settings.daemon.deadline + _PATIENCE, queue_id="doctor")
+    send = partial(deliver, address, timeout=settings.daemon.deadline + _PATIENCE, queue_id=TEST_QUEUE_ID)
     try:
         gtube, plain = _verdict(send(_TEST_MESSAGE + GTUBE.encode())), _verdict(send(_TEST_MESSAGE))
     except OSError as error:

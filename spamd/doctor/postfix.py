@@ -4,7 +4,6 @@ import grp
 import os
 import pwd
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,12 +11,19 @@ from functools import partial
 from pathlib import Path
 
 from spamd.config.section import Address
-from spamd.doctor.findings import Finding, failed, ok, permits, warning
+from spamd.doctor.findings import (
+    LONGEST_WAIT,
+    Finding,
+    failed,
+    find_program,
+    ok,
+    permits,
+    seconds_of,
+    warning,
+)
 
 #: Seconds. These are the settings of deploy/postfix/main.cf.
 _TIMEOUTS = {"connect_timeout": 2, "command_timeout": 5, "content_timeout": 15}
-_LONGEST_WAIT = 20
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _LOOPBACK = {"127.0.0.1", "localhost"}
 _RELOAD = "then run `postfix reload`"
 _PUBLIC_SERVICE = re.compile(r"(.*:)?(smtp|25)/inet|smtpd/pass")
@@ -60,10 +66,9 @@ class _Server:
 
 def check(milter: Address, deadline: float, folder: Path | None) -> Iterator[Finding]:
     """`folder` holds main.cf, where that is not Postfix's default."""
-    postconf = shutil.which("postconf") or shutil.which("postconf", path="/usr/sbin:/usr/local/sbin")
-    if not postconf or not (folder or _is_configured(postconf)):
-        missing = "Postfix is not set up on this host, so the MTA's settings were not checked"
-        yield warning(missing, "compare them with docs/postfix.md or docs/sendmail.md")
+    if not (postconf := find_postconf(folder)):
+        missing = "neither Postfix nor Sendmail is set up on this host, so their settings were not checked"
+        yield warning(missing, "compare your mail server's settings with its page in docs/")
         return
     try:
         servers = _servers([postconf, *(["-c", str(folder)] if folder else [])])
@@ -73,12 +78,26 @@ def check(milter: Address, deadline: float, folder: Path | None) -> Iterator[Fin
     filtered = [(server, own) for server in servers if (own := server.own_settings(milter)) is not None]
     for server in servers:
         if server.own_settings(milter) is None and (_PUBLIC_SERVICE.fullmatch(server.name) or not filtered):
-            yield _not_filtered(server, milter)
+            yield _not_filtered(server, milter, deadline)
     if not servers:
         yield failed("master.cf has no smtpd, so no mail reaches the filter", f"enable one, {_RELOAD}")
     for server, own in filtered:
         faults = [*_waits(server, own, deadline), *_macros(server), *_access(server, milter)]
         yield from faults or [ok(f"{server.name} uses the filter, and accepts mail while it is down")]
+
+
+def find_postconf(folder: Path | None) -> str | None:
+    """None where Postfix is not set up."""
+    postconf = find_program("postconf")
+    return postconf if postconf and (folder or _is_configured(postconf)) else None
+
+
+def missing_entry(milter: Address, deadline: float, postconf: str, folder: Path) -> str | None:
+    """What to add to smtpd_milters, unless an smtpd uses the filter already."""
+    servers = _servers([postconf, "-c", str(folder)])
+    if not servers or any(server.own_settings(milter) is not None for server in servers):
+        return None
+    return _entry(servers[0], milter, deadline)
 
 
 def _is_configured(postconf: str) -> bool:
@@ -105,23 +124,28 @@ def _servers(postconf: list[str]) -> list[_Server]:
     return servers
 
 
-def _not_filtered(server: _Server, milter: Address) -> Finding:
-    address, path = (
-        str(milter) if milter.path else f"inet:{milter.host}:{milter.port}",
-        Path(milter.path or ""),
-    )
-    if milter.path and path.is_relative_to(server.spool):
-        address = f"unix:{path.relative_to(server.spool)}"
+def _entry(server: _Server, milter: Address, deadline: float) -> str | None:
+    """None for a socket that the server cannot see."""
+    host = milter.local_host
+    address = str(milter) if milter.path else f"inet:{f'[{host}]' if ':' in host else host}:{milter.port}"
+    if milter.path and Path(milter.path).is_relative_to(server.spool):
+        address = f"unix:{Path(milter.path).relative_to(server.spool)}"
     elif milter.path and server.chrooted:
+        return None
+    waits = _TIMEOUTS | {"content_timeout": max(_TIMEOUTS["content_timeout"], round(deadline + 10))}
+    options = ", ".join(f"{name}={wait}s" for name, wait in waits.items())
+    return f"{{ {address}, default_action=accept, {options} }}"
+
+
+def _not_filtered(server: _Server, milter: Address, deadline: float) -> Finding:
+    if not (entry := _entry(server, milter, deadline)):
         return failed(
-            f"{server.name} runs in a chroot, from which it cannot see {path}",
+            f"{server.name} runs in a chroot, from which it cannot see {milter.path}",
             f"set `listen.milter` to a TCP address, or to a socket under {server.spool}: see docs/postfix.md",
         )
-    options = ", ".join(f"{name}={seconds}s" for name, seconds in _TIMEOUTS.items())
     return failed(
         f"{server.name} does not use {milter}: its milters are {', '.join(server.milters()) or 'none'}",
-        f"add `{{ {address}, default_action=accept, {options} }}` to smtpd_milters in main.cf, "
-        f"see that master.cf does not override it, {_RELOAD}",
+        f"add `{entry}` to smtpd_milters in main.cf, see that master.cf does not override it, {_RELOAD}",
     )
 
 
@@ -138,11 +162,11 @@ def _waits(server: _Server, own: dict[str, str], deadline: float) -> Iterator[Fi
     for name, advised in _TIMEOUTS.items():
         least = deadline if name == "content_timeout" else 0
         better = fix(name, f"{max(advised, least + 10 if least else 0):.0f}s")
-        if not (written := re.fullmatch(r"(\d+)([smhdw]?)", setting(name))):
+        if (seconds := seconds_of(setting(name))) is None:
             yield failed(f"{server.name} has {name}={setting(name)}, which is not a time", better)
-        elif (seconds := int(written[1]) * _UNITS[written[2] or "s"]) <= least:
+        elif seconds <= least:
             yield failed(f"{server.name} gives up after {seconds} s, before the filter's deadline", better)
-        elif seconds > least + _LONGEST_WAIT:
+        elif seconds > least + LONGEST_WAIT:
             yield warning(f"{server.name} holds each message for {seconds} s if the filter freezes", better)
 
 

@@ -1,0 +1,225 @@
+"""`spamd setup`: a few questions, the config, the mail servers' changes, and then `doctor`."""
+
+import os
+import secrets
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from spamd import logs
+from spamd.cli import ORIGIN, owner
+from spamd.cli.doctor import FOLDER, show_findings
+from spamd.cli.terminal import printable
+from spamd.config import SERVICE_CONFIG, Settings
+from spamd.config.loading import Origin
+from spamd.config.section import Address
+from spamd.config.site import Domain, PersonName
+from spamd.doctor.checks import examine
+from spamd.errors import SpamdError
+from spamd.setup import config, dovecot, postfix, sendmail
+from spamd.setup.changes import Changes
+from spamd.web import password as web_password
+
+T = TypeVar("T")
+
+EXAMPLES = """\b
+Examples:
+  sudo spamd-milter setup
+  sudo spamd-milter setup --yes --trial --apply    # beside another filter
+  sudo spamd-milter setup --yes --no-trial --apply --domain example.org --protected-name "First Last"
+"""
+DEFAULT_WEB = Address("inet:127.0.0.1:8895")
+
+
+@click.command(epilog=EXAMPLES)
+@click.option(
+    "--domain",
+    "domains",
+    multiple=True,
+    type=Domain,
+    metavar="DOMAIN",
+    help="A domain of the site. Default: the mail server's.",
+)
+@click.option(
+    "--protected-name",
+    "names",
+    multiple=True,
+    type=PersonName,
+    metavar="NAME",
+    help="A person whom fraud may imitate.",
+)
+@click.option(
+    "--trial/--no-trial",
+    default=None,
+    help="Only score and record, and change no mail. Default: on beside another filter.",
+)
+@click.option(
+    "--watch/--no-watch", default=None, help="Learn from the mailboxes of Dovecot's users. Default: on."
+)
+@click.option("--web", type=Address, metavar="ADDR", help=f"The console's address. Default: {DEFAULT_WEB}.")
+@click.option("--no-web", is_flag=True, help="Turn the console off.")
+@click.option("--password-stdin", is_flag=True, help="Read the console's password from standard input.")
+@click.option(
+    "--apply/--no-apply", default=None, help="Change the mail servers' settings. Default: ask, or only show."
+)
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing, and take the defaults.")
+@click.option("--postfix", metavar="DIR", type=FOLDER, help="The folder of Postfix's main.cf.")
+@click.option("--sendmail", metavar="DIR", type=FOLDER, help="The folder of sendmail.mc.")
+@click.option("--dovecot", metavar="DIR", type=FOLDER, help="The folder of dovecot.conf.")
+@click.pass_context
+def setup(context: click.Context, /, **options: Any) -> None:
+    """Write the config, connect the mail servers, and check the result.
+
+    It keeps a copy of each file that it changes, and is safe to run again. The mail servers' settings change
+    only if you agree, or give --apply.
+    """
+    root: Origin = context.meta[ORIGIN]
+    file = _config_file(root)
+    settings = Origin(file if file.exists() else None, root.options).load()
+    logs.configure("warning")
+    ask = _Questions(sys.stdin.isatty() and not (options["yes"] or options["password_stdin"]))
+    its_postfix, its_dovecot = postfix.find(options["postfix"]), dovecot.find(options["dovecot"])
+    its_sendmail = None if its_postfix and not options["sendmail"] else sendmail.find(options["sendmail"])
+    answers = _answers(ask, options, settings, its_sendmail or its_postfix, its_dovecot)
+    password = _console_password(ask, options["password_stdin"], settings) if answers.web else None
+
+    ours, master_password = config.changes(file, settings, answers, its_dovecot)
+    _apply(ours)
+    settings = Origin(file, root.options).load()
+    servers = [its_dovecot.changes(master_password, file_spam=not answers.trial)] if its_dovecot else []
+    if milter := settings.listen.addresses().get("milter"):
+        servers += [its_postfix.changes(milter, settings)] if its_postfix else []
+        servers += [its_sendmail.changes(milter)] if its_sendmail else []
+    if not (its_postfix or its_sendmail):
+        click.echo(
+            "\nNeither Postfix nor Sendmail was found. To connect another server, see docs/install.md."
+        )
+    for changes in servers:
+        _offer(changes, ask, options["apply"])
+
+    owner.act_as(settings.data)
+    if password:
+        web_password.set_password(settings, password)
+    click.echo("\nChecking the result, as `doctor` does:")
+    show_findings(examine(settings, file, options["postfix"], options["sendmail"]))
+    if answers.web and not answers.web.path:
+        click.echo(
+            f"The console is at {settings.web.url or f'http://{answers.web.local_host}:{answers.web.port}/'}"
+        )
+    if answers.trial:
+        click.echo("This is a trial, so no mail is marked. To switch, run setup again with --no-trial.")
+
+
+class _Questions:
+    """Without a terminal, each has its default answer."""
+
+    def __init__(self, asking: bool) -> None:
+        self.asking = asking
+
+    def whether(self, question: str, given: bool | None, default: bool) -> bool:
+        if given is not None:
+            return given
+        return click.confirm(question, default) if self.asking else default
+
+    def which(
+        self, question: str, given: Sequence[T], default: Sequence[str], kind: Callable[[str], T]
+    ) -> Sequence[T]:
+        def parse(text: str) -> list[T]:
+            try:
+                return [kind(one.strip()) for one in text.split(",") if one.strip() not in ("", "-")]
+            except ValueError as error:
+                raise click.BadParameter(str(error)) from None
+
+        if given or not self.asking:
+            return given or list(map(kind, default))
+        found: list[T] = click.prompt(
+            f"{question}, with commas between them (- for none)", ", ".join(default) or "-", value_proc=parse
+        )
+        return found
+
+
+def _config_file(root: Origin) -> Path:
+    if root.file:
+        return root.file.absolute()
+    if not SERVICE_CONFIG.parent.exists():
+        raise SpamdError("the service is not installed: run `sudo deploy/install`, or give --config FILE")
+    if os.geteuid() != 0:
+        raise SpamdError(f"setup changes {SERVICE_CONFIG}: run it with sudo")
+    return SERVICE_CONFIG
+
+
+def _answers(
+    ask: _Questions,
+    options: dict[str, Any],
+    settings: Settings,
+    mta: postfix.Postfix | sendmail.Sendmail | None,
+    imap: dovecot.Dovecot | None,
+) -> config.Answers:
+    site, is_first_run = settings.site, not (settings.site.domains or settings.listen.web)
+    domains = ask.which(
+        "The site's domains", options["domains"], site.domains or (mta.domains() if mta else ()), Domain
+    )
+    names = ask.which(
+        "The names of people whom fraud may imitate", options["names"], site.protected_names, PersonName
+    )
+    beside = is_first_run and isinstance(mta, postfix.Postfix) and mta.has_other_filter()
+    trial = ask.whether(
+        "Run as a trial, which scores mail but changes none?",
+        options["trial"],
+        settings.daemon.dry_run or beside,
+    )
+    users = imap.users() if imap and imap.port() else []
+    if imap and not users and not settings.imap.accounts:
+        click.echo(
+            "Dovecot lists no users, or has no IMAP port on loopback. To add mailboxes, see docs/imap.md."
+        )
+    if users and not ask.whether(
+        f"Learn from the mailboxes of Dovecot's {len(users):,} users?",
+        options["watch"],
+        is_first_run or bool(settings.imap.accounts),
+    ):
+        users = []
+    given = False if options["no_web"] else True if options["web"] else None
+    wanted = ask.whether("Turn the web console on?", given, is_first_run or bool(settings.listen.web))
+    web = (options["web"] or settings.listen.web or DEFAULT_WEB) if wanted else None
+    return config.Answers(domains, names, trial, web, users)
+
+
+def _console_password(ask: _Questions, from_stdin: bool, settings: Settings) -> str | None:
+    """A new one, unless one is set already."""
+    if from_stdin:
+        return web_password.checked(sys.stdin.readline())
+    if web_password.stored_hash(settings):
+        return None
+    if ask.asking:
+        typed: str = click.prompt("A password for the console", hide_input=True, confirmation_prompt=True)
+        return web_password.checked(typed)
+    made = secrets.token_urlsafe(15)
+    click.echo(f"The console's password is {made}  Note it now: it is not shown again.")
+    return made
+
+
+def _offer(changes: Changes, ask: _Questions, apply: bool | None) -> None:
+    if changes.pending:
+        click.echo(f"\n{changes.program} needs these changes:")
+        for line in changes.differences():
+            click.secho(f"  {printable(line)}", fg={"+": "green", "-": "red"}.get(line[0]))
+        if not ask.whether(f"Apply them to {changes.program}?", apply, False):
+            click.echo("They were not applied. Make them yourself, or run setup again with --apply.")
+            click.echo("".join(f"{note}\n" for note in changes.notes), nl=False)
+            return
+    _apply(changes)
+
+
+def _apply(changes: Changes) -> None:
+    written, copies = [file.path for file in changes.pending], changes.apply()
+    click.echo(f"\n{changes.program}: {'changed' if written else 'no change is needed'}.")
+    for path in written:
+        click.echo(f"  Wrote {path}")
+    for copy in copies:
+        click.echo(f"  The old file is {copy}")
+    for note in changes.notes:
+        click.echo(f"  {note}")
