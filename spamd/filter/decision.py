@@ -1,6 +1,6 @@
 """What a gateway is to do with a message, and the headers that say so."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 
 import msgspec
@@ -42,8 +42,10 @@ class Decision(msgspec.Struct, frozen=True, array_like=True):
         return [(FLAG, answer.upper()), (STATUS, status)]
 
 
+#: Looks a message's links up in the DNS lists. If one is listed, it gives the envelope that says so.
+CheckLinks = Callable[[Sequence[str]], Envelope | None]
 #: What a gateway is given. It blocks until the deadline at most, is thread-safe, and never raises.
-Screen = Callable[[bytes, Envelope], Decision]
+Screen = Callable[[bytes, Envelope, CheckLinks | None], Decision]
 
 
 def action(settings: Settings, reject: bool = False) -> Action:
