@@ -1,14 +1,15 @@
-"""Finds the domains in addresses and links, and who registered them."""
+"""Finds the domains in addresses and links, in one spelling, and who registered them."""
 
 import re
 from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
+from turbohtml.extract import normalize_url
 
-#: Captures the start of a link, up to the end of its host.
-ORIGIN = r"""(https?://[^\s/?#"'<>()\[\]\\,;]{1,150})"""
+MAX_HOST = 253
 
 _AFTER_AT = re.compile(r"@([\w.-]+)")
+_ORDINARY = re.compile(r"(?:[a-z0-9_-]++\.)*+[a-z][a-z0-9-]*+")
 
 
 def of_address(field: str) -> str:
@@ -25,10 +26,24 @@ def of_link(origin: str) -> str:
 @lru_cache(maxsize=4096)
 def registered(host: str) -> str:
     """`mail.example.co.uk` gives `example.co.uk`. An IP address stays whole."""
-    host = host.lower().rstrip(".")
+    host = host.lower().rstrip(".") if host.isascii() else in_ascii(host)
     return host if host[-1:].isdigit() else _suffixes().privatesuffix(host) or host
+
+
+def has_known_suffix(host: str) -> bool:
+    return host.endswith(".example") or bool(_suffixes().privatesuffix(host, accept_unknown=False))
+
+
+def in_ascii(host: str) -> str:
+    """As a browser looks it up: `Bücher.example` gives `xn--bcher-kva.example`. Nothing if it would not."""
+    if not (host.isascii() and _ORDINARY.fullmatch(host)):
+        try:
+            host = normalize_url(f"http://{host}/").split("/")[2].rstrip(".")
+        except ValueError:
+            return ""
+    return host[-MAX_HOST:]
 
 
 @cache
 def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(accept_encoded_idn=False)
+    return PublicSuffixList()

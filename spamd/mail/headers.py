@@ -14,6 +14,7 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 _OUR_STATUS = re.compile(
     rb"(?i)\s*(?:yes|no),\s+score=\S+\s+required=\S+\s+verdict=(%b)\b" % "|".join(Verdict).encode()
 )
+_MESSAGE_ID = re.compile(r"<([^<>]{1,250})>")
 # An mbox separator, or a stray continuation line, which would otherwise run on from our last header.
 _BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*+")
 
@@ -58,6 +59,11 @@ def values(head: bytes, *names: str) -> list[str]:
 def value(head: bytes, name: str) -> str:
     """Return the first of `values`, or nothing."""
     return next(iter(values(head, name)), "")
+
+
+def message_ids(text: str) -> list[str]:
+    """Return the Message-IDs in a field's value, without their angle brackets."""
+    return ["".join(one.split()) for one in _MESSAGE_ID.findall(text)]
 
 
 def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:

@@ -1,58 +1,138 @@
-"""Opens a message: its header fields, its text and HTML parts, and what is attached.
+"""Divides any bytes into a tree of MIME parts, in one pass.
 
-Any bytes open. What the MIME parser refuses is read again part by part, so that one broken part, or
-nesting without end, hides nothing from the filter.
+Spam is built so that a filter and a mail program divide it differently. Where they could, no text is lost
+here, and the oddity is named. The MIME libraries each take one view, and say nothing of the other.
 """
 
-import base64
 import codecs
 import re
-from contextlib import suppress
+from heapq import nlargest
 from typing import NamedTuple
 
-from fast_mail_parser import ParseError, PyLazyAttachment, PyLazyMail, parse_email
+from spamd.mail.headers import blank_line, field_pattern
+from spamd.mail.part import Part
 
-from spamd.mail.headers import fields, split
-
-MAX_PARTS = 100
-MAX_ATTACHMENTS = 10
+MAX_PARTS = 200
+MAX_DEPTH = 30
 
 # An mbox adds it, and cannot always tell it from the sender's own.
 _MBOX_QUOTING = re.compile(rb"\n>>*From ")
 _BREAK = 997
 _BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
-_BOUNDARY = re.compile(rb"\n--\S.*\n")
-_MULTIPART = re.compile(rb"(?i)content-type:\s*multipart/")
-_BASE64 = re.compile(rb"(?i)content-transfer-encoding:\s*base64")
-_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
+_DASHED_LINE = re.compile(rb"\n--(.*)")
+_PART_HEADER = re.compile(rb"(?i)\ncontent-[a-z-]{1,30}[ \t]*:")
+_FIRST_BOUNDARY = re.compile(rb"(?i)\n--(\S.{0,200})\ncontent-")
+_SINGLE_FIELDS = (b"content-type", b"content-transfer-encoding", b"content-disposition", b"subject", b"from")
 
 
 class MimeMessage(NamedTuple):
-    header: dict[str, list[str]]
-    sender: str
-    plain: str
-    html: str
-    #: The media type and file name of each.
-    attachments: list[tuple[str, str]]
+    root: Part
+    oddities: set[str]
 
 
 def open_message(raw: bytes) -> MimeMessage:
-    raw = _MBOX_QUOTING.sub(b"\nFrom ", _rejoin_long_lines(raw.removeprefix(codecs.BOM_UTF8)))
-    try:
-        parts = [parse_email(raw, mode="lazy")]
-    except ParseError:
-        parts = _salvage(raw)
-    top = parts[0]
-    plain = "\n".join([text for part in parts for text in part.text_plain])
-    html = "\n".join([text for part in parts for text in part.text_html])
-    attachments = [one for part in parts for one in part.attachments]
-    return MimeMessage(
-        top.headers,
-        top.from_.address if top.from_ else "",
-        plain,
-        html if plain or html else _stand_in(raw, attachments).decode(errors="replace"),
-        [(one.mimetype, one.filename) for one in attachments[:MAX_ATTACHMENTS]],
-    )
+    raw = _rejoin_long_lines(raw.removeprefix(codecs.BOM_UTF8))
+    return _Divider(_MBOX_QUOTING.sub(b"\nFrom ", raw) if b">From " in raw else raw).message()
+
+
+class _Divider:
+    def __init__(self, raw: bytes) -> None:
+        self.raw = raw
+        self.oddities: set[str] = set()
+        #: The multipart that each open boundary divides, and its depth.
+        self.open: dict[bytes, tuple[Part, int]] = {}
+        self.parts: list[Part] = []
+        self.depth = 0
+
+    def message(self) -> MimeMessage:
+        root, body = self._part(self.raw, "text/plain", 0)
+        root.body = body
+        if any(kind.startswith("multipart/") for kind in root.kinds):
+            self._divide(root, b"\n" + body)
+        if len(self.parts) > MAX_PARTS or self.depth > MAX_DEPTH:
+            self.oddities.add("many-parts")
+            leaves = [part for part in self.parts if not part.children]
+            largest = set(nlargest(MAX_PARTS, leaves, key=lambda part: len(part.body)))
+            root.kind, root.children = "multipart/mixed", [part for part in leaves if part in largest]
+        return MimeMessage(root, self.oddities)
+
+    def _divide(self, root: Part, body: bytes) -> None:
+        if not any(b"\n--" + boundary in body for boundary in list(self.open)):
+            self.oddities.add("odd-boundary")
+            if first := _FIRST_BOUNDARY.search(body):
+                self.open[first[1].rstrip()] = root, 0
+        part: Part | None = root
+        start, latest = 1, b""
+        lines = list(_DASHED_LINE.finditer(body))
+        for line, following in zip(lines, [*(line.start() for line in lines[1:]), len(body)], strict=False):
+            boundary = line[1].rstrip()
+            closes = boundary not in self.open and boundary.endswith(b"--") and boundary[:-2] in self.open
+            if not closes and boundary not in self.open:
+                latest = latest if latest in self.open else next(reversed(self.open), b"")
+                if not (latest and boundary.startswith(latest)) or (
+                    part and part.kind.startswith("message/")
+                ):
+                    continue
+                # Some programs take any line that begins with the boundary for it.
+                self.oddities.add("odd-boundary")
+                if not _PART_HEADER.match(body, line.end()):
+                    continue
+                boundary = latest
+            if part:
+                part.body = body[start : line.start()].removesuffix(b"\r")
+            if closes:
+                part = None
+                self._close(boundary[:-2])
+                continue
+            latest, (parent, depth) = boundary, self.open[boundary]
+            default = "message/rfc822" if parent.kind == "multipart/digest" else "text/plain"
+            # The header ends at the next dashed line, at the latest.
+            part, rest = self._part(body[line.end() + 1 : following + 1], default, depth + 1)
+            start = min(following + 1, len(body)) - len(rest)
+            parent.children.append(part)
+        if part:
+            part.body = body[start:]
+
+    def _close(self, boundary: bytes) -> None:
+        """One that has no text yet stays open: some programs read on."""
+        if any(child.body.strip() or child.children for child in self.open[boundary][0].children[-2:]):
+            del self.open[boundary]
+
+    def _part(self, raw: bytes, default_kind: str, depth: int) -> tuple[Part, bytes]:
+        """The part that `raw` begins with, and what follows its header."""
+        blank = blank_line(raw)
+        head, body = raw[: blank.start], raw[blank.stop :]
+        part = Part(head, default_kind)
+        if head and not part.fields:
+            body = raw
+        elif not body or body.isspace():  # The blank line may be missing.
+            body = _after_fields(raw) or body
+        if len(part.header) < len(part.fields) and any(
+            len(set(part.header.get(name, ()))) > 1 for name in _SINGLE_FIELDS
+        ):
+            self.oddities.add("repeated-field")
+        if multiparts := [kind for kind in part.kinds if kind.startswith("multipart/")]:
+            part.kind = multiparts[0]
+            self._open(part, depth)
+        self.parts.append(part)
+        self.depth = max(self.depth, depth)
+        return part, body
+
+    def _open(self, part: Part, depth: int) -> None:
+        boundaries = {boundary.rstrip() for boundary in part.parameters(b"boundary")[:8]}
+        if len(boundaries) != 1 or not boundaries.isdisjoint(self.open):
+            self.oddities.add("odd-boundary")
+        for boundary in sorted(boundaries):
+            # Without quotes, it may end at a space or a comment. One that is open already stays the outer's.
+            for spelling in (*boundary.split()[:1], boundary):
+                self.open.setdefault(spelling, (part, depth))
+
+
+def _after_fields(raw: bytes) -> bytes:
+    at = 0
+    while field := field_pattern().match(raw, at):
+        at = field.end()
+    return raw[at:].lstrip(b"\r\n")
 
 
 def _rejoin_long_lines(raw: bytes) -> bytes:
@@ -67,34 +147,3 @@ def _rejoin_long_lines(raw: bytes) -> bytes:
             taken = broken.end()
         at = raw.find(b"\n", at) + 1 or len(raw)
     return b"".join([*pieces, raw[taken:]])
-
-
-def _stand_in(raw: bytes, attachments: list[PyLazyAttachment]) -> bytes:
-    """What a mail program shows of a message with no text part: an attached text, or the undivided body."""
-    for attachment in attachments:
-        if attachment.mimetype.startswith(("text", "message")):
-            with suppress(ParseError):
-                return attachment.content
-    return b"" if attachments else split(raw)[1]
-
-
-def _salvage(raw: bytes) -> list[PyLazyMail]:
-    top, *pieces = _BOUNDARY.split(raw)
-    leaves = [piece for piece in pieces if piece and not _MULTIPART.search(piece)]
-    return [_mend(piece) for piece in (top, *leaves[:MAX_PARTS])]
-
-
-def _mend(piece: bytes) -> PyLazyMail:
-    """Parse one part without its stray header lines, and without the bytes that are not base64."""
-    head, body = split(piece)
-    head = b"\n".join(map(b":".join, fields(head)))
-    if _BASE64.search(head):
-        body = base64.b64encode(base64.b64decode(_whole_quads(_NOT_BASE64.sub(b"", body))))
-    with suppress(ParseError):
-        if head:
-            return parse_email(head + b"\n\n" + body, mode="lazy")
-    return parse_email(b"\n" + piece, mode="lazy")
-
-
-def _whole_quads(letters: bytes) -> bytes:
-    return letters[: len(letters) // 4 * 4]

@@ -3,7 +3,6 @@
 A message gives the same Mail at the milter as when it is later fetched from a mailbox.
 """
 
-import re
 from collections.abc import Collection
 from itertools import islice
 from zlib import crc32
@@ -13,18 +12,20 @@ import msgspec
 from spamd.mail import domains
 from spamd.mail.abridge import abridge
 from spamd.mail.delivery import Delivery
-from spamd.mail.fields import MAX_FIELD, senders_header, vouched_domains
-from spamd.mail.html import Page, read_html
+from spamd.mail.fields import address_in, senders_header, vouched_domains
+from spamd.mail.headers import message_ids
 from spamd.mail.mime import MimeMessage, open_message
+from spamd.mail.page import ends_and_middle
+from spamd.mail.part import MAX_VALUE, Part
+from spamd.mail.reports import Report, delivery_report
+from spamd.mail.shown import Shown
 
-MAX_BODY = 400_000
 MAX_TEXT = 3000
 MAX_LINKS = 20
 MAX_DIGESTED_LINKS = 200
+MAX_ATTACHMENTS = 10
+MAX_REFERENCES = 10
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
-
-_LINK = re.compile(domains.ORIGIN)
-_INVISIBLE = re.compile("[\0\xad\u034f\u200b-\u200f\u2060-\u2064\ufeff]+")
 
 
 class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -69,20 +70,11 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def parse(raw: bytes, authserv_ids: Collection[str] = ()) -> Mail:
     message = open_message(abridge(raw))
-    header, page = senders_header(message.header), _shown(message)
-    return Mail(
-        sender=message.sender[:MAX_FIELD].lower(),
-        subject=header.fields.get("subject", ""),
-        text=_ends_and_middle(" ".join(page.text.split()), MAX_TEXT),
-        fields=header.fields,
-        names=header.names,
-        zone=header.zone,
-        links=tuple(islice(dict.fromkeys(page.links), MAX_LINKS)),
-        link_count=len(page.links),
-        link_digest=_digest(page.links + page.resources),
-        attachments=tuple(f"{kind[:60]} {name[-60:]}" for kind, name in message.attachments),
-        vouched=vouched_domains(message.header, authserv_ids) if authserv_ids else (),
-        gtube=GTUBE in message.plain or GTUBE in page.text,
+    root = message.root
+    report = delivery_report(root, root.value(b"from"))
+    mail = _with_returned(message, report) if report else _excerpt(message)
+    return (
+        msgspec.structs.replace(mail, vouched=vouched_domains(root, authserv_ids)) if authserv_ids else mail
     )
 
 
@@ -91,24 +83,65 @@ def text_only(mail: Mail) -> Mail:
     return Mail(subject=mail.subject, text=mail.text, links=mail.links, gtube=mail.gtube)
 
 
+def _with_returned(message: MimeMessage, report: Report) -> Mail:
+    if not report.part:
+        return msgspec.structs.replace(_excerpt(message), report=True)
+    if report.start:
+        report.part.replace_content(report.part.content()[: report.start])
+    returned = open_message(report.returned)
+    return msgspec.structs.replace(
+        _excerpt(message, without=None if report.start else report.part),
+        report=True,
+        returned=_excerpt(returned),
+        returned_id="".join(message_ids(returned.root.value(b"message-id"))[:1]),
+    )
+
+
+def _excerpt(message: MimeMessage, without: Part | None = None) -> Mail:
+    root, oddities = message
+    header, shown = senders_header(root), Shown(root, without)
+    texts: dict[str, None] = {}
+    links: list[str] = []
+    resources: list[str] = []
+    hidden = deceptive_links = 0
+    for page in shown.pages:
+        texts[page.text] = None
+        links += page.links
+        resources += page.resources
+        hidden += page.hidden
+        deceptive_links += page.deceptive_links
+        oddities.update(page.oddities)
+    text = " ".join(filter(None, texts))
+    return Mail(
+        sender=address_in(root.value(b"from")),
+        subject=header.fields.get("subject", ""),
+        text=ends_and_middle(text, MAX_TEXT),
+        fields=header.fields,
+        names=header.names,
+        zone=header.zone,
+        links=tuple(islice(dict.fromkeys(links), MAX_LINKS)),
+        link_count=len(links),
+        link_digest=_digest(links + resources),
+        attachments=tuple(
+            [f"{one.kind[:60]} {one.filename[-60:]}" for one in shown.attachments[:MAX_ATTACHMENTS]]
+        ),
+        gtube=GTUBE in text,
+        hidden=hidden and 100 * hidden // (hidden + len(text)),
+        oddities=tuple(sorted(oddities)),
+        deceptive_links=deceptive_links,
+        carried=tuple(sorted(shown.carried)),
+        references=_references(root),
+    )
+
+
+def _references(root: Part) -> tuple[str, ...]:
+    if b"in-reply-to" not in root.header and b"references" not in root.header:
+        return ()
+    earlier = root.header.get(b"references", [b""])[0][-MAX_VALUE:].decode(errors="replace")
+    newest_first = [*message_ids(root.value(b"in-reply-to")), *reversed(message_ids(earlier))]
+    return tuple(islice(dict.fromkeys(newest_first), MAX_REFERENCES))
+
+
 def _digest(links: list[str]) -> int:
     linked = set(map(domains.of_link, islice(dict.fromkeys(links), MAX_DIGESTED_LINKS)))
     return crc32(" ".join(sorted(linked)).encode())
-
-
-def _shown(message: MimeMessage) -> Page:
-    """The HTML if it has text, as mail programs show that: the plain part beside it may be a decoy."""
-    html = _ends_and_middle(message.html, MAX_BODY)
-    text, links, resources = read_html(html) if html else ("", [], [])
-    if not text or text.isspace():
-        text = _ends_and_middle(message.plain, MAX_BODY)
-        links += _LINK.findall(text)
-    return Page(text if text.isascii() else _INVISIBLE.sub("", text), links, resources)
-
-
-def _ends_and_middle(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    third = limit // 3 - 1
-    middle = (len(text) - third) // 2
-    return " ".join((text[:third], text[middle : middle + third], text[-third:]))

@@ -1,0 +1,1 @@
+"""Reads what a message carries: documents, pictures, invitations, and other formats of mail."""

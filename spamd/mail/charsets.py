@@ -1,0 +1,78 @@
+"""Bytes to text, by the labels and rules of the WHATWG Encoding Standard, which mail programs follow."""
+
+import binascii
+import codecs
+import re
+from encodings.aliases import aliases
+from functools import lru_cache
+from itertools import groupby
+
+import turbohtml
+import turbohtml.detect  # Registers the `whatwg-` codecs.
+
+from spamd.mail.transfer import from_base64
+
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_META = re.compile(
+    rb"""(?i)<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,50}?encoding)\s*=["'\s]*([\w.:-]+)"""
+)
+_META_BYTES = 8192
+_ENCODED_WORD = re.compile(r"=\?([^?\s*]{0,40}+)[^?\s]{0,20}+\?([BbQq])\?([^?]*+)\?=(?:\s++(?==\?))?")
+
+
+def decode(data: bytes, label: str = "") -> str:
+    """Under a missing, ASCII or unknown label, it is UTF-8 if it is valid, and else Windows-1252."""
+    if data.startswith(_BYTE_ORDER_MARKS):
+        return data.decode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-16", "replace")
+    if label and (codec := _codec(label[:40])):
+        text = data.decode(codec, "replace")
+        return text.encode(errors="replace").decode() if codec == "utf_7" else text  # Lone surrogates.
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        was_cut = error.reason == "unexpected end of data" and not data[: error.start].isascii()
+        return data[: error.start].decode() if was_cut else data.decode("whatwg-windows-1252")
+
+
+def decode_html(data: bytes, label: str = "") -> str:
+    if not (label and _codec(label[:40])) and (meta := _META.search(data, 0, _META_BYTES)):
+        label = meta[1].decode().lower().replace("utf-16", "utf-8")  # Or it could not have been read.
+    return decode(data, label)
+
+
+def decode_words(value: str) -> str:
+    """A header field's value, with its encoded words (RFC 2047) decoded."""
+    if "=?" not in value:
+        return value
+    pieces = _ENCODED_WORD.split(value)
+    runs = [("", pieces[0].encode())]
+    for at in range(1, len(pieces), 4):
+        label, encoding, word, after = pieces[at : at + 4]
+        data = from_base64(word.encode()) if encoding in "Bb" else binascii.a2b_qp(word.encode(), header=True)
+        runs.append((label.lower() or "ascii", data))
+        if after:
+            runs.append(("", after.encode()))
+    # A character may be split between two words. ISO-2022-JP forbids the two escapes that then meet.
+    return "".join(
+        decode(b"".join(data for _, data in run).replace(b"\x1b(B\x1b$B", b""), label)
+        for label, run in groupby(runs, key=lambda one: one[0])
+    )
+
+
+@lru_cache(maxsize=256)
+def _codec(label: str) -> str:
+    """Python's name for it, or nothing for ASCII and for a label that is not known."""
+    label = label.strip("\"' \t").lower()
+    name = re.sub(r"[^a-z0-9]+", "_", label)
+    name = aliases.get(name, name)
+    if name == "ascii":
+        return ""
+    try:
+        web = turbohtml.parse(b"", encoding=label).encoding or ""
+    except (LookupError, ValueError):
+        web = ""
+    if web and web != "replacement":
+        return "utf-8" if web == "UTF-8" else f"whatwg-{web}"
+    # Mail also uses labels that the web lacks, such as cp932 and utf-7.
+    is_known = name in aliases.values() and not name.endswith(("_codec", "rot_13", "mbcs"))
+    return name if is_known else ""

@@ -1,0 +1,1 @@
+"""Reads HTML as a person sees it in a mail program."""

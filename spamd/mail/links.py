@@ -1,0 +1,123 @@
+"""Says where a link leads, as `scheme://host`: as a browser reads it, and behind any wrapper.
+
+Nothing is fetched, so a wrapper is seen through only where the link itself holds its target.
+"""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+from spamd.mail import domains
+from spamd.mail.transfer import from_base64
+
+MAX_LINK = 4000
+MAX_WRAPPERS = 5
+
+# Led by the colon, which the regex engine can skip to.
+_IN_TEXT = re.compile(r"""://(?i:(?<=http://)|(?<=(https)://))([^\s/?#"'<>()\[\]\\,;]++)([^\s"<>]*+)""")
+_AUTHORITY = re.compile(r"(?i)[\0- ]*+(?:(https?):[/\\]*+|[/\\]{2,}+)([^/\\?#]*+)")
+_PORT = re.compile(r":\d*+$")
+_SHOWN_HOST = re.compile(
+    r"(?i)(?:https?://|\b(?=www\.)|^(?=[\w.-]++(?:/\S*+)?$))((?:[\w-]{1,63}+\.){1,8}\w++)"
+)
+_FILE_ENDINGS = ("zip", "mov", "md", "py", "sh", "pl", "rs", "ps", "so", "cc", "java")
+_PASSED_ON = re.compile(r"(?i)[?&](?:url|u|redirect\w{0,4}|target|dest\w{0,7}|goto|link)=(http[^&#]++)")
+
+
+def _query(*names: str) -> str:
+    return rf"[^?#]*+\?(?:[^&#]*+&)*?(?:{'|'.join(names)})=(?P<link>[^&#]++)"
+
+
+#: The hosts that only pass a reader on, and where in the rest of the link the target stands.
+_WRAPPERS = {
+    r"safelinks\.protection\.(?:outlook\.com|office365\.us|outlook\.cn)": _query("url"),
+    r"urldefense\.(?:proofpoint\.com|com|us)": r"/v3/__(?P<plain>.+?)__;|/v2/url\?u=(?P<dashed>[^&]++)|"
+    + _query("u"),
+    r"google\.(?:com?\.)?[a-z]{2,3}": r"/amp/(?:s/)?(?P<host>.+)|(?=/url\?)" + _query("q", "url"),
+    r"googleadservices\.com|doubleclick\.net": _query("adurl"),
+    r"youtube\.com": r"(?=/redirect\?)" + _query("q"),
+    r"lm?\.(?:facebook|instagram|messenger)\.com": _query("u"),
+    r"facebook\.com": r"(?=/l\.php)" + _query("u"),
+    r"linkedin\.com": r"(?=/redir/|/safety/go)" + _query("url"),
+    r"bing\.com": r"/ck/a\?(?:[^&]*+&)*?u=a1(?P<base64>[\w-]++)",
+    r"duckduckgo\.com": _query("uddg"),
+    r"vk\.com": r"(?=/away)" + _query("to"),
+    r"slack-redir\.net|trendmicro\.com|fireeye\.com|safelink\.emails\.azure\.net": _query("url", "u"),
+    r"linkprotect\.cudasvc\.com": _query("a"),
+    r"protection\.sophos\.com": r"/?\?(?:[^&]*+&)*?u=(?P<base64>[\w=-]++)",
+    r"mimecast(?:protect)?\.com": r"[^?]*+\?domain=(?P<host>[^&]++)",
+    r"secure-web\.cisco\.com": r"/[^/]++/(?P<link>http.+)",
+    r"awstrack\.me": r"/L0/(?P<link>[^/]++)",
+    r"rd\.yahoo\.com|search\.yahoo\.com": r"[^*]*+\*-?(?P<link>http.+)|.*?/RU=(?P<link2>[^/]++)",
+}
+
+
+def origins(link: str) -> list[str]:
+    """Its origin, or none if it is no web link. An unknown redirector may lie, so it gives both ends."""
+    found = []
+    for _ in range(MAX_WRAPPERS):
+        if "\n" in link or "\t" in link or "\r" in link:
+            link = re.sub(r"[\t\r\n]", "", link)
+        if not (start := _AUTHORITY.match(link)):
+            break
+        origin, wrapper = _origin(start[1], start[2][-MAX_LINK:])
+        if wrapper and (target := wrapper.match(link, start.end(), start.end() + MAX_LINK)):
+            if _AUTHORITY.match(inner := _target(target)):
+                link = inner
+                continue
+        elif "=http" in link and (passed := _PASSED_ON.search(link, start.end(), MAX_LINK)):
+            found.append(origin)
+            link = unquote(passed[1])
+            continue
+        found.append(origin)
+        break
+    return found if all(found) else list(filter(None, found))
+
+
+def in_text(text: str) -> list[str]:
+    """The origin of each link that is written out."""
+    return [
+        origin
+        for secure, host, rest in _IN_TEXT.findall(text)
+        for origin in origins(
+            f"{secure or 'http'}://{host.rstrip('.:!*>»”。，）')}{rest if rest[:1] in '/?' else ''}"
+        )
+    ]
+
+
+def is_deceptive(text: str, origin: str) -> bool:
+    """Whether a link's text names another domain than the one that it leads to."""
+    shown = _SHOWN_HOST.search(text.strip()[:200])
+    if not shown or (shown.start() == shown.start(1) and shown[1].lower().endswith(_FILE_ENDINGS)):
+        return False
+    host = domains.in_ascii(shown[1])
+    return domains.has_known_suffix(host) and domains.registered(host) != domains.of_link(origin)
+
+
+@lru_cache(maxsize=2048)
+def _origin(scheme: str | None, authority: str) -> tuple[str, re.Pattern[str] | None]:
+    """The origin, and how to find the target if that is a wrapper's."""
+    host = domains.in_ascii(_PORT.sub("", authority.rpartition("@")[2].strip()))
+    if not host:
+        return "", None
+    wrapper = _WRAPPER_HOSTS.search("." + host)
+    target = _TARGETS[wrapper.lastindex - 1] if wrapper and wrapper.lastindex else None
+    return f"{(scheme or 'https').lower()}://{host}", target
+
+
+def _target(found: re.Match[str]) -> str:
+    written = found[found.lastgroup or 0]
+    match found.lastgroup:
+        case "plain":
+            return written
+        case "dashed":
+            return unquote(written.replace("-", "%").replace("_", "/"))
+        case "host":
+            return "https://" + unquote(written)
+        case "base64":
+            return from_base64(written.replace("-", "+").replace("_", "/").encode()).decode(errors="replace")
+    return unquote(written)
+
+
+_WRAPPER_HOSTS = re.compile(r"\.(?:{})$".format("|".join(f"({hosts})" for hosts in _WRAPPERS)))
+_TARGETS = [re.compile(target) for target in _WRAPPERS.values()]

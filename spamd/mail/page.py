@@ -1,0 +1,45 @@
+"""What a reader gets from one part of a message."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spamd.mail import links
+from spamd.mail.marks import without_armour
+
+#: The characters of one text or HTML part that are read.
+MAX_BODY = 400_000
+
+_INVISIBLE = re.compile("[\0\xad\u034f\u200b-\u200f\u2060-\u2064\u2800\ufeff]+")
+
+
+class Page(NamedTuple):
+    #: With single spaces for all white space.
+    text: str = ""
+    #: Each as `scheme://host`.
+    links: Sequence[str] = ()
+    #: The origins of style sheets, fonts and icons.
+    resources: Sequence[str] = ()
+    #: How many characters are hidden.
+    hidden: int = 0
+    deceptive_links: int = 0
+    oddities: Sequence[str] = ()
+
+
+def read_plain(text: str) -> Page:
+    text = tidy(ends_and_middle(text, MAX_BODY))
+    return Page(text, links.in_text(text))
+
+
+def tidy(text: str) -> str:
+    """Without PGP armour, invisible characters and runs of white space."""
+    text = without_armour(text)
+    return " ".join((text.replace("\0", "") if text.isascii() else _INVISIBLE.sub("", text)).split())
+
+
+def ends_and_middle(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    third = limit // 3 - 1
+    middle = (len(text) - third) // 2
+    return " ".join((text[:third], text[middle : middle + third], text[-third:]))
