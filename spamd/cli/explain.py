@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from spamd.admin.explain import Clue, Explanation, explain_message
+from spamd.cli.history import is_id, show_record
 from spamd.cli.site import site_scorer
 from spamd.cli.terminal import printable
 from spamd.config import Settings
@@ -22,6 +23,7 @@ BAR_WIDTH = 10
     epilog="""\b
 Examples:
   spamd explain message.eml
+  spamd explain 48213
   spamd explain --json --limit 20 - < message.eml
 """
 )
@@ -34,8 +36,12 @@ Examples:
 def explain(settings: Settings, message: str, limit: int, as_json: bool) -> None:
     """Show a message's verdict, each member's score, and the evidence that weighed most either way.
 
-    MESSAGE is a file that holds one message, or - for standard input.
+    MESSAGE is a file that holds one message, or - for standard input. It may also be an id from
+    `spamd history`, or a queue id: then it shows what happened to that message at the time.
     """
+    if is_id(message):
+        show_record(settings, message, as_json)
+        return
     found = explain_message(_only_message(message), site_scorer(settings), settings, limit)
     click.echo(json.dumps(msgspec.to_builtins(found), indent=2) if as_json else "\n".join(_lines(found)))
 

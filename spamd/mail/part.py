@@ -19,7 +19,7 @@ _COMMENT = re.compile(rb"\([^()]*+\)")
 
 
 class Part:
-    __slots__ = ("body", "children", "fields", "header", "kind", "kinds")
+    __slots__ = ("_encodings", "body", "children", "fields", "header", "kind", "kinds")
 
     def __init__(self, head: bytes, default_kind: str = "text/plain") -> None:
         self.fields = fields(head)
@@ -30,6 +30,7 @@ class Part:
         #: The media type in each Content-Type field, and in the first.
         self.kinds = [_media_type(value) for value in self.header.get(b"content-type", ())[:4]]
         self.kind = self.kinds[0] if self.kinds else default_kind
+        self._encodings = self.header.get(b"content-transfer-encoding")
         #: As it stands in the message. Of a multipart, the preamble.
         self.body = b""
         self.children: list[Part] = []
@@ -75,12 +76,11 @@ class Part:
         return all(_token(value) == b"attachment" for value in values) if values else False
 
     def content(self) -> bytes:
-        encodings = self.header.get(b"content-transfer-encoding")
-        return transfer.decoded(self.body, list(map(_token, encodings))) if encodings else self.body
+        return transfer.decoded(self.body, list(map(_token, self._encodings))) if self._encodings else self.body
 
     def replace_content(self, content: bytes) -> None:
         self.body = content
-        self.header.pop(b"content-transfer-encoding", None)
+        self._encodings = []
 
     def leaves(self) -> list["Part"]:
         return [leaf for child in self.children for leaf in child.leaves()] if self.children else [self]

@@ -74,7 +74,7 @@ class Shown:
         # With a second Content-Type, some programs show the preamble.
         pages = _texts(part) if any(kind in _TEXTS for kind in part.kinds) else []
         if part.kind == "multipart/alternative":
-            for child in sorted(reversed(part.children), key=_richness):
+            for child in sorted(part.children[::-1], key=_richness):
                 is_text = (
                     not child.children and child.kind.startswith("text/") and child.kind != "text/calendar"
                 )

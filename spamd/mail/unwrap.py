@@ -21,7 +21,8 @@ _FORWARD_PREFIX = re.compile(
     r"(?i)\[?(?:fwd?|wg|tr|rv|enc|i|vs|vb|vl|pd|doorst|пересл|转发|轉寄|転送) ?[:：]"
 )
 _FORWARD_LINE = re.compile(
-    r"(?im)^(?:-{2,20} ?[^-\n]{5,40}-{2,20}|begin forwarded message:|_{20,80})\s{1,8}+(?=(?:> ?)?(?:from|subject):)"
+    r"(?im)^(?:-{2,20} ?[^-\n]{5,40}-{2,20}|begin forwarded message:|_{20,80})"
+    r"\s{1,8}+(?=(?:> ?)?(?:from|subject):)"
 )
 _QUOTING = re.compile(r"(?m)^> ?")
 

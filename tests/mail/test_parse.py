@@ -57,7 +57,8 @@ def test_html_is_read_as_a_person_sees_it(markup, seen):
 
 def test_plain_part_is_read_only_when_the_html_has_no_text():
     def text(markup):
-        return parse(multipart(b"\r\nplain", b"Content-Type: text/html\r\n\r\n" + markup)).text
+        rich = b"Content-Type: text/html\r\n\r\n" + markup
+        return parse(multipart(b"\r\nplain", rich, kind=b"alternative")).text
 
     assert (text(b"<p>rich</p>"), text(b"<img src=x>")) == ("rich", "plain")
 

@@ -29,7 +29,7 @@ def confined(read: Callable[[], Iterable[Finding]]) -> tuple[list[Finding], bool
         reading, writing = os.pipe()
     except OSError:
         return [], False
-    with open(reading, "rb") as pipe:
+    with os.fdopen(reading, "rb") as pipe:
         try:
             child = os.fork()
             if not child:
@@ -65,7 +65,7 @@ def _run(read: Callable[[], Iterable[Finding]], writing: int) -> NoReturn:
             size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + MEMORY
             resource.setrlimit(resource.RLIMIT_AS, (size, size))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with open(writing, "wb") as pipe:
+        with os.fdopen(writing, "wb") as pipe:
             for finding in read():
                 pipe.write(msgspec.json.encode(finding) + b"\n")
                 pipe.flush()
