@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat, zip_longest
 
-from spamd.config import Settings
 from spamd.labels import Label, Source
 from spamd.learning.priority import yielding_cpu
 from spamd.mail import mailboxes
 from spamd.mail.identity import digest
 from spamd.mail.mailboxes import Message, Skipped
 from spamd.mail.parse import parse
+from spamd.mail.unwrap import originals
 from spamd.store.ledger import Ledger, Outcome, Vote
 from spamd.store.vote_batch import BATCH
 from spamd.store.votes import POSTMASTER
@@ -45,7 +45,7 @@ def saved_mail(spam: Sequence[str], ham: Sequence[str], index: str | None) -> It
 
 
 def teach(ledger: Ledger, mail: Iterable[Labelled], report: Report) -> None:
-    votes = _votes(mail, ledger.database.settings, report)
+    votes = _votes(mail, report)
     while batch := list(islice(votes, BATCH)):
         names, cast = zip(*batch, strict=True)
         for name, outcome in zip(names, ledger.teach(cast), strict=True):
@@ -67,17 +67,17 @@ def _in_turn(*streams: Iterator[Labelled]) -> Iterator[Labelled]:
     return filter(None, chain.from_iterable(zip_longest(*streams)))
 
 
-def _votes(mail: Iterable[Labelled], settings: Settings, report: Report) -> Iterator[tuple[str, Vote]]:
+def _votes(mail: Iterable[Labelled], report: Report) -> Iterator[tuple[str, Vote]]:
     hams = set()
     for label, message in yielding_cpu(mail):
         if isinstance(message, Skipped):
             report.skip(*message)
             continue
-        identity = digest(message.raw)
-        if label is Label.HAM:
-            hams.add(identity)
-        elif identity in hams:
-            report.skip(message.name, "given as ham too, and ham wins ties")
-            continue
-        parsed = parse(message.raw, settings.site.authserv_ids)
-        yield message.name, Vote(identity, parsed, label, Source.POSTMASTER, POSTMASTER)
+        for raw in originals(message.raw, forwards=label is Label.SPAM):
+            identity = digest(raw)
+            if label is Label.HAM:
+                hams.add(identity)
+            elif identity in hams:
+                report.skip(message.name, "given as ham too, and ham wins ties")
+                continue
+            yield message.name, Vote(identity, parse(raw), label, Source.POSTMASTER, POSTMASTER)

@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from spamd.cli.progress import progress
-from spamd.cli.site import site_scorer
+from spamd.cli.site import site_knowledge, site_scorer
 from spamd.cli.terminal import printable
 from spamd.config import Settings
 from spamd.evaluation.protocol import Scored
@@ -74,8 +74,8 @@ def _check_paths(paths: Sequence[str], settings: Settings) -> bool:
 
 
 def _decider(settings: Settings) -> Callable[[bytes], Decision]:
-    scorer = site_scorer(settings)
-    return lambda raw: screen(raw, Envelope(), scorer, settings).decision
+    scorer, knowledge = site_scorer(settings), site_knowledge(settings)
+    return lambda raw: screen(raw, Envelope(), scorer, settings, knowledge).decision
 
 
 def _watched(items: Iterable[T]) -> Iterable[T]:

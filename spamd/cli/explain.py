@@ -1,15 +1,16 @@
 """`spamd explain`: show why one message gets its score."""
 
 import json
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import click
 import msgspec
 
-from spamd.admin.explain import Clue, Explanation, explain_message
+from spamd.admin.explain import Clue, Explanation, Read, explain_message
 from spamd.cli.history import is_id, show_record
-from spamd.cli.site import site_scorer
+from spamd.cli.site import site_knowledge, site_scorer
 from spamd.cli.terminal import printable
 from spamd.config import Settings
 from spamd.errors import SpamdError
@@ -17,6 +18,7 @@ from spamd.labels import Label
 from spamd.mail.mailboxes import Message, read
 
 BAR_WIDTH = 10
+TEXT_WIDTH, TEXT_LINES = 100, 8
 
 
 @click.command(
@@ -34,7 +36,7 @@ Examples:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
 def explain(settings: Settings, message: str, limit: int, as_json: bool) -> None:
-    """Show a message's verdict, each member's score, and the evidence that weighed most either way.
+    """Show a message's verdict, what was read of it, and the evidence that weighed most either way.
 
     MESSAGE is a file that holds one message, or - for standard input. It may also be an id from
     `spamd history`, or a queue id: then it shows what happened to that message at the time.
@@ -42,7 +44,9 @@ def explain(settings: Settings, message: str, limit: int, as_json: bool) -> None
     if is_id(message):
         show_record(settings, message, as_json)
         return
-    found = explain_message(_only_message(message), site_scorer(settings), settings, limit)
+    found = explain_message(
+        _only_message(message), site_scorer(settings), settings, limit, site_knowledge(settings)
+    )
     click.echo(json.dumps(msgspec.to_builtins(found), indent=2) if as_json else "\n".join(_lines(found)))
 
 
@@ -66,10 +70,28 @@ def _lines(found: Explanation) -> Iterator[str]:
     yield f"Lessons   {found.lessons[Label.SPAM]:,} spam, {found.lessons[Label.HAM]:,} ham"
     if found.note:
         yield f"\n{found.note}"
+    yield from _what_was_read(found.read)
     clues = sorted(found.evidence, key=lambda clue: -abs(clue.weight))
     for side, sign, colour in (("spam", 1, "red"), ("ham", -1, "green")):
         yield f"\nEvidence for {side}"
         yield from [_row(clue, clues, colour) for clue in clues if clue.weight * sign > 0] or ["  none"]
+
+
+def _what_was_read(read: Read) -> Iterator[str]:
+    yield "\nWhat was read"
+    lines = textwrap.wrap(
+        printable(read.text), TEXT_WIDTH, max_lines=TEXT_LINES, placeholder=" ... (--json has more)"
+    )
+    yield from (f"  {line}" for line in lines or ["no text"])
+    facts = {
+        "Links": ", ".join(read.links),
+        "Links that show another domain": read.deceptive_links,
+        "Attachments": ", ".join(one.strip() for one in read.attachments),
+        "Also read": ", ".join(read.carried),
+        "Hidden, and left out": read.hidden and f"{read.hidden}% of the text",
+        "Oddities": ", ".join(read.oddities),
+    }
+    yield from (printable(f"  {name}: {value}") for name, value in facts.items() if value)
 
 
 def _row(clue: Clue, clues: Sequence[Clue], colour: str) -> str:

@@ -76,7 +76,9 @@ class Part:
         return all(_token(value) == b"attachment" for value in values) if values else False
 
     def content(self) -> bytes:
-        return transfer.decoded(self.body, list(map(_token, self._encodings))) if self._encodings else self.body
+        return (
+            transfer.decoded(self.body, list(map(_token, self._encodings))) if self._encodings else self.body
+        )
 
     def replace_content(self, content: bytes) -> None:
         self.body = content

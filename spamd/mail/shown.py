@@ -74,7 +74,7 @@ class Shown:
         # With a second Content-Type, some programs show the preamble.
         pages = _texts(part) if any(kind in _TEXTS for kind in part.kinds) else []
         if part.kind == "multipart/alternative":
-            for child in sorted(part.children[::-1], key=_richness):
+            for child in reversed(sorted(part.children, key=_richness)):  # noqa: C413  # The last of equals.
                 is_text = (
                     not child.children and child.kind.startswith("text/") and child.kind != "text/calendar"
                 )
@@ -176,7 +176,7 @@ def _html_file(html: str) -> Page:
 def _richness(part: Part) -> int:
     """Mail programs show the HTML if there is any: the plain part beside it may be a decoy."""
     kinds = {kind for leaf in part.leaves() for kind in leaf.kinds or [leaf.kind]}
-    return 0 if "text/html" in kinds else 1 if "text/plain" in kinds else 2
+    return 2 if "text/html" in kinds else 1 if "text/plain" in kinds else 0
 
 
 def _length(pages: list[Page]) -> int:

@@ -9,6 +9,7 @@ from spamd.mail import domains
 from spamd.mail.abridge import abridge
 from spamd.mail.charsets import decode
 from spamd.mail.fields import subject_of
+from spamd.mail.headers import header
 from spamd.mail.mime import open_message
 from spamd.mail.part import Part
 from spamd.mail.reports import delivery_report
@@ -17,6 +18,7 @@ from spamd.mail.shown import SHORT, Shown, is_message
 
 MAX_WRAPPERS = 4
 
+_MAY_BE_FILTERED = re.compile(rb"(?i)/mixed")
 _FORWARD_PREFIX = re.compile(
     r"(?i)\[?(?:fwd?|wg|tr|rv|enc|i|vs|vb|vl|pd|doorst|пересл|转发|轉寄|転送) ?[:：]"
 )
@@ -34,6 +36,8 @@ def original(raw: bytes, forwards: bool = False) -> bytes:
 
 def originals(raw: bytes, forwards: bool = False, wrappers: int = MAX_WRAPPERS) -> list[bytes]:
     """What is inside, or else the message itself. `forwards` is for mail that was reported as spam."""
+    if not (forwards or _MAY_BE_FILTERED.search(header(raw))):
+        return [raw]
     root = open_message(abridge(raw)).root
     # Spam may look like a forward itself, so only the reporter's own is opened.
     inside = _filtered(root) or (_forwarded(root) if forwards else [])

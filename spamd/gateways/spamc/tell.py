@@ -10,6 +10,7 @@ from spamd.labels import Label, Source
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
 from spamd.mail.saved import foreign_kind, looks_like_mail, unwrapped
+from spamd.mail.unwrap import original
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Outcome, Vote
 
@@ -30,13 +31,11 @@ class Teller:
         learn, forget = (_is_local(headers.get(name, "")) for name in ("set", "remove"))
         if learn and forget:
             raise RequestError("TELL cannot both set and remove")
-        raw, user = _vetted(raw), _user(headers)
+        raw, user = original(_vetted(raw)), _user(headers)
         if forget and self._ledger.withdraw(digest(raw), user):
             return "DidRemove: local\r\n"
         if learn:
-            vote = Vote(
-                digest(raw), parse(raw, settings.site.authserv_ids), _label(headers), Source.TELL, user
-            )
+            vote = Vote(digest(raw), parse(raw), _label(headers), Source.TELL, user)
             (outcome,) = self._ledger.teach([vote])
             if outcome in (Outcome.LEARNED, Outcome.RELABELLED):
                 return "DidSet: local\r\n"

@@ -42,7 +42,7 @@ def confined(read: Callable[[], Iterable[Finding]]) -> tuple[list[Finding], bool
         lines = list(iter(lambda: pipe.readline().rstrip(b"\n"), b""))
     with suppress(ChildProcessError):
         os.waitpid(child, 0)
-    found = []
+    found: list[Finding] = []
     with suppress(msgspec.DecodeError):
         for line in lines:
             if line == b"end":

@@ -103,7 +103,10 @@ def _picture(data: bytes) -> Iterator[Finding]:
 def _qr_codes(picture: Any) -> Finding:
     import zxingcpp
 
-    codes = [code.text for code in zxingcpp.read_barcodes(picture, zxingcpp.BarcodeFormat.QRCode)]
+    codes = [
+        code.text
+        for code in zxingcpp.read_barcodes(picture, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode))
+    ]
     written = (f"http://{code}" if code.lower().startswith("www.") else code for code in codes)
     return "qr", Page(
         links=[origin for code in written for origin in links.origins(code) or links.in_text(code)]
@@ -115,7 +118,8 @@ def _rtf(data: bytes) -> Iterator[Finding]:
     from striprtf.striprtf import rtf_to_text
 
     source = (data if data.startswith(b"{") else decompress(data)).decode("latin-1")
-    page = read_plain(rtf_to_text(source, errors="replace").encode(errors="replace").decode())
+    text = rtf_to_text(source, errors="replace")  # type: ignore[no-untyped-call]
+    page = read_plain(text.encode(errors="replace").decode())
     yield "rtf", Page(page.text, links.in_text(" ".join(_RTF_LINK.findall(source))) or page.links)
 
 

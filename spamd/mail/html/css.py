@@ -41,13 +41,12 @@ def _declarations(block: str) -> Declarations:
         block = _COMMENT_OR_STRING.sub(" ", block)
     if "\\" in block:
         block = _ESCAPE.sub(lambda escape: escape[2] or chr(min(int(escape[1], 16), 127)), block)
-    found: Declarations = ()
-    last = {}
+    last: dict[str, Any] = {}
     for declaration in block.split(";"):
         last.update(
             _declaration(declaration if len(declaration) < 200 else " ".join(declaration.split())[:200])
         )
-    return tuple(last.items()) if last else found
+    return tuple(last.items())
 
 
 _remembered = lru_cache(maxsize=1024)(_declarations)

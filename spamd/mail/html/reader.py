@@ -5,7 +5,7 @@ from turbohtml import Doctype, Document, Element, Node, Text, TokenType, parse, 
 from spamd.mail import links
 from spamd.mail.html.colours import UNKNOWN, attribute_colour
 from spamd.mail.html.css import Declarations, declarations
-from spamd.mail.html.looks import BLOCKS, GONE, Look, look_of
+from spamd.mail.html.looks import BLOCKS, GONE, MIN_SIZE, Look, look_of
 from spamd.mail.html.sheets import matched
 from spamd.mail.page import MAX_BODY, Page, ends_and_middle, tidy
 
@@ -17,6 +17,7 @@ _NOT_TEXT = frozenset(
     "head title style script template noembed noframes iframe datalist rp desc metadata defs".split()  # noqa: SIM905
 )
 _WITH_ATTRIBUTES = "[bgcolor],[background],[hidden],font[color],font[size],body[text],dialog:not([open])"
+_WITH_GROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
 _LINKING = {"a": "href", "area": "href", "form": "action"}
 _LINK_COLOUR: Declarations = (("colour", (0, 0, 238, 1)),)
 _USUAL_SIZE: Declarations = (("size", (16, 0)),)
@@ -72,52 +73,55 @@ class _Walk:
             () if self.is_styled_whole else ("excessive-markup",),
         )
 
-    def visit(self, parent: Node, outer: Look, outer_on_phone: Look) -> None:
-        shown = self.shown
+    def visit(self, parent: Node, look: Look, on_phone: Look) -> None:
         for node in parent:
-            if type(node) is Text:
-                if outer.legible or outer_on_phone.legible:
-                    shown.append(node.data)
-                elif (text := node.data).isspace() and outer.size:
-                    shown.append(" ")
-                else:
+            if type(node) is Element:
+                self._element(node, look, on_phone)
+            elif type(node) is Text:
+                if look.legible or on_phone.legible:
+                    self.shown.append(node.data)
+                    continue
+                if not (text := node.data).isspace():
                     self.hidden.append(text)
-                    if outer.size > 3:  # It leaves a gap.
-                        shown.append(" ")
-            elif type(node) is Element and (tag := node.tag) not in _NOT_TEXT:
-                self.room -= 1
-                if self.room < 0:
-                    raise _TooLargeError
-                inline = declarations(style) if (style := node.attr("style")) else ()
-                default = self.attributes.get(node, ())
-                if tag == "a":
-                    default = _LINK_COLOUR + default if node.attr("href") else default
-                elif tag == "table" and self.has_quirks:
-                    default = _USUAL_SIZE + default
-                sheets = self.sheets.get(node)
-                if sheets or inline or default:
-                    desktop, phone = sheets or ((), ())
-                    look, is_block = look_of(outer, tag, default + desktop + inline)
-                    on_phone = look
-                    if outer_on_phone is not outer or phone != desktop:
-                        on_phone, is_block_on_phone = look_of(outer_on_phone, tag, default + phone + inline)
-                        is_block = is_block_on_phone if look is GONE else is_block
-                    if look is GONE and on_phone is GONE:
-                        node.remove("style,script")
-                        self.hidden.append(node.text)
-                        if is_block:
-                            shown.append("\n")
-                        continue
-                else:
-                    look, on_phone, is_block = outer, outer_on_phone, tag in BLOCKS
-                if is_block:
-                    shown.append("\n")
-                start, hidden = len(shown), len(self.hidden)
-                self.visit(node, look, on_phone)
-                if tag in _LINKING:
-                    self._link(node.attr(_LINKING[tag]), "".join(shown[start : start + 200]), hidden)
-                if is_block:
-                    shown.append("\n")
+                if look.size >= MIN_SIZE:  # It leaves a gap.
+                    self.shown.append(" ")
+
+    def _element(self, element: Element, look: Look, on_phone: Look) -> None:
+        tag = element.tag
+        if tag in _NOT_TEXT:
+            return
+        self.room -= 1
+        if self.room < 0:
+            raise _TooLargeError
+        look, on_phone, is_block = self._looks(element, tag, look, on_phone)
+        if is_block:
+            self.shown.append("\n")
+        if look is GONE and on_phone is GONE:
+            self.hidden.append(element.remove("style,script").text)
+            return
+        start, hidden = len(self.shown), len(self.hidden)
+        self.visit(element, look, on_phone)
+        if tag in _LINKING:
+            self._link(element.attr(_LINKING[tag]), "".join(self.shown[start : start + 200]), hidden)
+        if is_block:
+            self.shown.append("\n")
+
+    def _looks(self, element: Element, tag: str, outer: Look, on_phone: Look) -> tuple[Look, Look, bool]:
+        inline = declarations(style) if (style := element.attr("style")) else ()
+        default = self.attributes.get(element, ())
+        if tag == "a" and element.attr("href"):
+            default = _LINK_COLOUR + default
+        elif tag == "table" and self.has_quirks:
+            default = _USUAL_SIZE + default
+        sheets = self.sheets.get(element)
+        if not (sheets or inline or default):
+            return outer, on_phone, tag in BLOCKS
+        desktop, phone = sheets or ((), ())
+        look, is_block = look_of(outer, tag, default + desktop + inline)
+        if on_phone is outer and phone == desktop:
+            return look, look, is_block
+        on_phone, is_block_on_phone = look_of(on_phone, tag, default + phone + inline)
+        return look, on_phone, is_block_on_phone if look is GONE else is_block
 
     def _link(self, target: str | None, text: str, hidden_before: int) -> None:
         if not target or (len(self.hidden) > hidden_before and not text.strip()):
@@ -142,9 +146,9 @@ def _of_attributes(element: Element) -> Declarations:
         found.append(("colour", colour))
     if tag == "font":
         found += _USUAL_SIZE if attribute("size") else ()
-    elif tag in ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee"):
-        if ground := UNKNOWN if attribute("background") else attribute_colour(attribute("bgcolor") or ""):
-            found.append(("ground", ground))
+    ground = UNKNOWN if attribute("background") else attribute_colour(attribute("bgcolor") or "")
+    if ground and tag in _WITH_GROUND:
+        found.append(("ground", ground))
     return tuple(found)
 
 

@@ -109,10 +109,10 @@ def _layouts(media: str) -> int:
 def _holds(query: str, width: int) -> bool:
     if query.startswith("not "):
         return not _holds(query[4:], width)
-    return not _OTHER_MEDIA.match(query) and all(_has(*one, width) for one in _FEATURE.findall(query))
+    return not _OTHER_MEDIA.match(query) and all(_has(width, *one) for one in _FEATURE.findall(query))
 
 
-def _has(feature: str, relation: str, value: str, width: int) -> bool:
+def _has(width: int, feature: str, relation: str, value: str) -> bool:
     is_minimum = "min-" in feature or ">" in relation
     if feature.endswith(("width", "height")) and (limit := pixels(value)) is not None:
         size = width if feature.endswith("width") else 700
