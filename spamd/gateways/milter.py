@@ -2,7 +2,7 @@
 
 It changes nothing but the verdict headers, and whatever goes wrong, the message is accepted. libmilter
 moves a connection between threads of its own, which crashes lxml, SQLAlchemy and their like, so the
-callbacks only collect bytes and wait for a worker.
+callbacks only collect bytes, start the sender checks, and wait for those and for a worker.
 """
 
 import contextlib
@@ -19,20 +19,23 @@ import milter
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.filter.decision import GRACE, REJECTION, Action, Decision, Screen
+from spamd.filter.decision import DEFERRAL, GRACE, REJECTION, Action, Decision, Screen
 from spamd.filter.envelope import Envelope
-from spamd.mail.abridge import HEADER, Abridger, abridge_header
+from spamd.gateways.verified import screen_verified
+from spamd.mail.abridge import Abridger, abridge_header
 from spamd.mail.headers import VERDICT_HEADERS
+from spamd.senders.relays import Client
+from spamd.senders.verification import MAX_HEADER, Verification, Verifier
 
 # Postfix passes headers of 100 KB. libmilter's own limit is 64 KB, and it hangs up on anything larger.
 _LARGEST_PACKET = 1024 * 1024 - 1
 _MOST_RECIPIENTS = 10_000
-_HEADER_BUFFER = 4 * HEADER
 
 _FEWEST_STEPS: int = (
-    milter.P_NOHELO
-    | milter.P_NOUNKNOWN
+    milter.P_NOUNKNOWN
+    | milter.P_HDR_LEADSPC  # DKIM may sign the very spaces after the colon.
     | milter.P_NR_CONN
+    | milter.P_NR_HELO
     | milter.P_NR_MAIL
     | milter.P_NR_RCPT
     | milter.P_NR_HDR
@@ -49,33 +52,38 @@ Context = Any  # pymilter's, one for each connection.
 class _Connection:
     """One SMTP client, and the message that it is sending."""
 
-    __slots__ = ("body", "client", "forged", "go_on", "head", "local", "outgoing", "recipients")
-
-    def __init__(self, go_on: int) -> None:
-        self.go_on = go_on  # The answer to a step that decides nothing.
+    def __init__(self, modern: bool) -> None:
+        self.go_on: int = (
+            milter.NOREPLY if modern else _CONTINUE
+        )  # The answer to a step that decides nothing.
+        # An old MTA takes the space after a field's colon away, and puts one in for us.
+        self.colon, self.space = (b":", " ") if modern else (b": ", "")
         self.client: str | None = None
+        self.helo: str | None = None
         self.local = False
 
-    def begin(self, authenticated: bool) -> None:
-        self.outgoing = self.local or authenticated
+    def begin(self, sender: str, login: str | None, verifier: Verifier) -> None:
+        self.sender, self.login, self.outgoing = sender, login, self.local or bool(login)
+        client = Client(self.client, self.helo, sender) if self.client else None
+        self.verification: Verification = verifier.begin(client, self.outgoing)
         self.recipients: list[str] = []
         self.head = bytearray()
         self.forged: list[str] = []
         self.body = Abridger()
 
     def end(self) -> None:
-        del self.head, self.body
+        del self.head, self.body, self.verification
 
 
 class _Callbacks:
-    def __init__(self, screen: Screen, steps: int) -> None:
-        self._screen, self._steps = screen, steps
+    def __init__(self, screen: Screen, verifier: Verifier, steps: int) -> None:
+        self._screen, self._verifier, self._steps = screen, verifier, steps
         self.in_flight: set[_Connection] = set()
 
     def negotiate(self, context: Context, options: list[int]) -> int:
         modern = options[1] & self._steps == self._steps
         options[:] = options[0] & _ACTIONS, self._steps if modern else 0, 0, 0
-        context.setpriv(_Connection(milter.NOREPLY if modern else _CONTINUE))
+        context.setpriv(_Connection(modern))
         return _CONTINUE
 
     def connect(self, context: Context, host: str, _family: int, address: object) -> int:
@@ -86,9 +94,15 @@ class _Callbacks:
         connection.local = by_command or _macro(context, "{daemon_name}") == "ORIGINATING"
         return connection.go_on
 
-    def envfrom(self, context: Context, *_: bytes) -> int:
+    def helo(self, context: Context, name: str) -> int:
         connection: _Connection = context.getpriv()
-        connection.begin(authenticated=bool(_macro(context, "{auth_authen}")))
+        connection.helo = name
+        return connection.go_on
+
+    def envfrom(self, context: Context, sender: bytes, *_: bytes) -> int:
+        connection: _Connection = context.getpriv()
+        login = _macro(context, "{auth_authen}") or None
+        connection.begin(sender.decode(errors="replace").strip("<>"), login, self._verifier)
         self.in_flight.add(connection)
         return connection.go_on
 
@@ -102,30 +116,39 @@ class _Callbacks:
         connection: _Connection = context.getpriv()
         if name.lower() in VERDICT_HEADERS:
             connection.forged.append(name.lower())
-        else:
-            connection.head += name.encode() + b": " + value + b"\n"
-            if len(connection.head) > _HEADER_BUFFER:
-                connection.head[:] = abridge_header(bytes(connection.head))
+        connection.head += name.encode() + connection.colon + value + b"\n"
+        if len(connection.head) > MAX_HEADER:
+            connection.head[:] = abridge_header(bytes(connection.head))
         return connection.go_on
 
     def eoh(self, context: Context) -> int:
-        """Without this step, libmilter never answers a message that has no header fields."""
         connection: _Connection = context.getpriv()
+        connection.verification.header(bytes(connection.head), own_received=False)
         return connection.go_on
 
     def body(self, context: Context, chunk: bytes) -> int:
         connection: _Connection = context.getpriv()
         connection.body.feed(chunk)
+        connection.verification.body(chunk)
         return connection.go_on
 
     def eom(self, context: Context) -> int:
         connection: _Connection = context.getpriv()
         try:
-            if connection.outgoing:
-                return _ACCEPT
-            envelope = Envelope(tuple(connection.recipients), connection.client, _macro(context, "i"))
-            decision = self._screen(b"\n".join((connection.head, connection.body.result())), envelope)
-            return _apply(decision, context, connection.forged)
+            envelope = Envelope(
+                tuple(connection.recipients),
+                connection.client,
+                _macro(context, "i"),
+                helo=connection.helo,
+                sender=connection.sender,
+                login=connection.login,
+                outgoing=connection.outgoing,
+                own_received=False,
+            )
+            raw = b"\n".join((connection.head, connection.body.result()))
+            return _apply(
+                screen_verified(self._screen, raw, envelope, connection.verification), context, connection
+            )
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
             metrics.failed("milter", "the MTA hung up" if isinstance(error, milter.error) else error)
             return _ACCEPT
@@ -148,24 +171,32 @@ def _macro(context: Context, name: str) -> str | None:
     return value
 
 
-def _apply(decision: Decision, context: Context, forged: list[str]) -> int:
+def _apply(decision: Decision, context: Context, connection: _Connection) -> int:
+    if decision.action is Action.DEFER:
+        context.setreply(*DEFERRAL)
+        return int(milter.TEMPFAIL)
+    if connection.outgoing:
+        return _ACCEPT
     if decision.action is Action.REJECT:
         context.setreply(*REJECTION)
         return int(milter.REJECT)
     if decision.action is Action.TAG:
-        for name in dict.fromkeys(forged):
+        for name in dict.fromkeys(forged := connection.forged):
             for index in range(forged.count(name), 0, -1):  # From the last, as only Postfix renumbers.
                 context.chgheader(name, index, None)
         for name, value in reversed(decision.headers()):
-            context.addheader(name, value, 0)
+            context.addheader(name, connection.space + value, 0)
     return _CONTINUE
 
 
-def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], stop: threading.Event) -> None:
+def serve(
+    listener: socket.socket, screen: Screen, settings: Callable[[], Settings], stop: threading.Event
+) -> None:
     # Over TCP a reply at DATA acknowledges the steps before it, or the message would wait 40 ms for that.
     no_data = milter.P_NODATA if listener.family == socket.AF_UNIX else 0
-    callbacks = _Callbacks(screen, _FEWEST_STEPS | no_data)
-    for step in ("connect", "envfrom", "envrcpt", "header", "eoh", "body", "eom", "close"):
+    verifier = Verifier(settings)
+    callbacks = _Callbacks(screen, verifier, _FEWEST_STEPS | no_data)
+    for step in ("connect", "helo", "envfrom", "envrcpt", "header", "eoh", "body", "eom", "close"):
         getattr(milter, f"set_{step}_callback")(getattr(callbacks, step))
     milter.set_abort_callback(callbacks.close)
     milter.set_exception_policy(milter.ACCEPT)
@@ -176,8 +207,9 @@ def serve(listener: socket.socket, screen: Screen, _: Callable[[], Settings], st
         # libmilter drops everything on SIGHUP or SIGTERM. Off the main thread, it sees neither.
         running = threading.Thread(target=milter.main, daemon=True)
         running.start()
-        while running.is_alive() and not stop.wait(1):
-            pass
+        while running.is_alive() and not stop.is_set():
+            verifier.refresh()
+            stop.wait(1)
     deadline = time.monotonic() + GRACE
     while time.monotonic() < deadline:
         time.sleep(0.1)

@@ -15,7 +15,7 @@ from spamd.config.section import Address
 from spamd.gateways.sockets import connect
 from spamd.mail.headers import fields, split
 
-CLIENT = "192.0.2.1"
+CLIENT, HOST = "192.0.2.1", "client.example.net"
 _CHUNK = 65535
 _VERSION, _ALL_ACTIONS, _ALL_OPTIONS, _LEADING_SPACE = 6, 0x1FF, 0x1FFFFF, 0x100000
 # For each command, the option by which a milter declines it, and the one by which it gives no reply.
@@ -53,11 +53,13 @@ class MilterReply:
     removed: list[tuple[str, int]] = field(default_factory=list)
 
 
-def greeting(client: str = CLIENT, port: int = 40000, macros: Mapping[str, str] | None = None) -> list[Step]:
+def greeting(
+    client: str = CLIENT, port: int = 40000, macros: Mapping[str, str] | None = None, helo: str = HOST
+) -> list[Step]:
     """Return the steps that open an SMTP connection."""
     family = b"6" if ":" in client else b"4"
-    peer = _strings("client.example.net") + family + struct.pack("!H", port) + _strings(client)
-    return [_macros(b"C", macros or {}), Step(b"C", peer), Step(b"H", _strings("client.example.net"))]
+    peer = _strings(HOST) + family + struct.pack("!H", port) + _strings(client)
+    return [_macros(b"C", macros or {}), Step(b"C", peer), Step(b"H", _strings(helo))]
 
 
 def transaction(
@@ -154,11 +156,11 @@ class MilterSession:
 
 
 def deliver(
-    address: Address, raw: bytes, client: str = CLIENT, timeout: float = 30, **envelope: Any
+    address: Address, raw: bytes, client: str = CLIENT, timeout: float = 30, helo: str = HOST, **envelope: Any
 ) -> MilterReply:
     """Put one message to a milter, on a connection of its own. `envelope` is for `transaction`."""
     with MilterSession(address, timeout) as session:
-        outcome = session.run(greeting(client) + transaction(raw, **envelope))
+        outcome = session.run(greeting(client, helo=helo) + transaction(raw, **envelope))
         with suppress(OSError):  # The answer stands even if the milter has gone since.
             session.run([QUIT])
         return outcome

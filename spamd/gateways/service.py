@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 
 import uvloop
 
@@ -14,7 +15,11 @@ from spamd.config.section import Network
 from spamd.filter.decision import GRACE, Decision, Screen
 from spamd.filter.envelope import Envelope
 from spamd.gateways.spool import Spool
+from spamd.gateways.verified import screen_verified
+from spamd.mail.headers import split
 from spamd.metrics import failed
+from spamd.senders.relays import Client, is_relay
+from spamd.senders.verification import Verification, Verifier
 
 #: Seconds that a client may stay silent, as RFC 5321 asks of an SMTP server.
 IDLE = 300
@@ -47,13 +52,24 @@ class Service:
     #: The connections that have mail in flight. Each adds and removes itself.
     busy: set[object] = field(default_factory=set)
 
+    def __post_init__(self) -> None:
+        self.verifier = Verifier(self.settings)
+
     def run(self, listener: socket.socket, connection: Callable[[], asyncio.BaseProtocol]) -> None:
         uvloop.run(self._serve(listener, connection))
 
-    async def decide(self, spool: Spool, envelope: Envelope) -> Decision:
-        return await asyncio.get_running_loop().run_in_executor(
-            None, lambda: self.screen(spool.abridged(), envelope)
-        )
+    async def decide(self, spool: Spool, envelope: Envelope, verification: Verification) -> Decision:
+        def verify_and_screen() -> Decision:
+            _show(spool, verification)
+            return screen_verified(self.screen, spool.abridged(), envelope, verification)
+
+        return await asyncio.get_running_loop().run_in_executor(None, verify_and_screen)
+
+    def relay_at(self, writer: asyncio.StreamWriter) -> Client | None:
+        """Whoever connects to us is never the sender. If it is in `site.relays`, it can say who was."""
+        peer = writer.get_extra_info("peername")
+        address = peer[0] if isinstance(peer, tuple) else "127.0.0.1"
+        return Client(address) if is_relay(address, self.settings().site.relays) else None
 
     def admits(self, writer: asyncio.StreamWriter, networks: Iterable[Network]) -> bool:
         """A unix socket is guarded by its permissions, and a port by the client's address."""
@@ -70,10 +86,26 @@ class Service:
         loop = asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
         server = await loop.create_server(connection, sock=listener.dup(), backlog=socket.SOMAXCONN)
-        await asyncio.to_thread(self.stop.wait)
+        await asyncio.to_thread(self._follow_settings)
         server.close()
         deadline = loop.time() + GRACE
         # Connections that were just accepted have not yet said that they are busy.
         await asyncio.sleep(_POLL)
         while self.busy and loop.time() < deadline:
             await asyncio.sleep(_POLL)
+        self.verifier.close()
+
+    def _follow_settings(self) -> None:
+        while not self.stop.is_set():
+            self.verifier.refresh()
+            self.stop.wait(1)
+
+
+def _show(spool: Spool, verification: Verification) -> None:
+    blocks = spool.blocks()
+    head, start = split(next(blocks))
+    verification.header(head, own_received=True)
+    if verification.reads_body:
+        for block in chain([start], blocks):
+            # Exim and the spamc command send the message as it is stored.
+            verification.body(block if head.endswith(b"\r\n") else block.replace(b"\n", b"\r\n"))

@@ -56,7 +56,7 @@ class _WithDns(Verification):
     def __init__(self, settings: Settings, client: Client | None, watchdog: Watchdog) -> None:
         super().__init__(settings, client)
         self._watchdog = watchdog
-        self._time_left = min(WAIT, settings.daemon.deadline)
+        self._time_left = min(WAIT, settings.daemon.deadline / 2)
         self._link_lists = [one for one in watchdog.lists("domain") if not one.allow]
         self.checks_links = bool(self._link_lists)
         self._hostnames: Check[hostnames.Hostnames] | None = None
@@ -186,8 +186,10 @@ class Verifier:
         self._watchdog: Watchdog | None = None
         self._lock = threading.Lock()
 
-    def begin(self, client: Client | None) -> Verification:
+    def begin(self, client: Client | None, outgoing: bool = False) -> Verification:
         settings = self.refresh()
+        if outgoing:
+            return Verification(settings, None)
         watchdog = self._watchdog
         if watchdog and watchdog.resolver_up:
             return _WithDns(settings, client, watchdog)

@@ -6,10 +6,13 @@ failure is a 4xx, so the client keeps the mail.
 
 import contextlib
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from spamd.filter.decision import REJECTION, Action
+from msgspec.structs import replace as replace_fields
+
+from spamd.filter.decision import DEFERRAL, REJECTION, Action
 from spamd.filter.envelope import Envelope
 from spamd.gateways.service import Service
 from spamd.gateways.smtp.data import stuffed
@@ -17,9 +20,12 @@ from spamd.gateways.smtp.hop import Hop, HopError, Party, Reply, Transaction
 from spamd.gateways.smtp.retries import ALREADY_DELIVERED, PUT_OFF, Retries
 from spamd.gateways.spool import Spool
 from spamd.metrics import failed
+from spamd.senders.relays import Client
 
 _HOP_FAILED = Reply(b"451 4.4.1 The next hop is not answering; try again later")
 _SPAM = Reply(" ".join(REJECTION).encode())
+_DEFERRED = Reply(" ".join(DEFERRAL).encode())
+_XTEXT = re.compile(r"\+([2-7][0-9A-F])")
 _UNKNOWN = ("[UNAVAILABLE]", "[TEMPUNAVAIL]")
 
 
@@ -37,8 +43,13 @@ class Relay:
             _temporary(error)
             return None
 
-    async def mail(self, transaction: Transaction) -> Reply:
+    async def mail(self, transaction: Transaction, peer: Client | None) -> Reply:
+        """`peer` stands for the client where XFORWARD names none."""
         self._service.busy.add(self)
+        self._envelope = known = _envelope(transaction)
+        client = Client(known.client, known.helo) if known.client else peer
+        client = client and client._replace(sender=known.sender)
+        self._verification = self._service.verifier.begin(client, known.outgoing)
         try:
             reply = await self._begin(transaction)
         except HopError as error:
@@ -65,9 +76,9 @@ class Relay:
         hop, transaction = self._open()
         count = len(transaction.recipients)
         blocks = await self._screened(spool, transaction)
-        if blocks is None:
+        if isinstance(blocks, Reply):
             await self.reset()
-            replies = [_SPAM] * count
+            replies = [blocks] * count
         elif hop.lmtp and not lmtp:
             replies = [await self._send_for_one_reply(blocks, _hash(spool), hop, transaction)]
         else:
@@ -108,20 +119,19 @@ class Relay:
                 return await self._hop.mail(transaction)
         return await (await self._connected()).mail(transaction)
 
-    async def _screened(self, spool: Spool, transaction: Transaction) -> Iterable[bytes] | None:
-        """Return the message as it is to go on, or None if it is rejected."""
-        origin = {name: value for name, value in transaction.origin.items() if value.upper() not in _UNKNOWN}
-        # Postfix's sendmail command. SOURCE alone would not do: a site may call any client local.
-        if origin.get("SOURCE", "").upper() == "LOCAL" and "ADDR" not in origin:
-            return spool.blocks()
-        envelope = Envelope(
+    async def _screened(self, spool: Spool, transaction: Transaction) -> Iterable[bytes] | Reply:
+        """Return the message as it is to go on, or else our refusal."""
+        envelope = replace_fields(
+            self._envelope,
             recipients=tuple(_printable(recipient.path) for recipient in transaction.recipients),
-            client=_printable(origin.get("ADDR", "")).lower().removeprefix("ipv6:") or None,
-            queue_id=_printable(origin.get("IDENT", "")) or None,
             may_reject=self._service.settings().smtp.before_queue,
         )
-        decision = await self._service.decide(spool, envelope)
-        return None if decision.action is Action.REJECT else spool.stamped(decision)
+        decision = await self._service.decide(spool, envelope, self._verification)
+        if decision.action is Action.DEFER:
+            return _DEFERRED
+        if envelope.outgoing:
+            return spool.blocks()
+        return _SPAM if decision.action is Action.REJECT else spool.stamped(decision)
 
     async def _send(self, blocks: Iterable[bytes], hop: Hop, count: int) -> list[Reply]:
         """Return a reply for each recipient."""
@@ -152,6 +162,23 @@ class Relay:
                 return _temporary(error)
         results.update(zip(owed, await self._send(blocks, hop, len(owed)), strict=True))
         return self._retries.one_reply(message, sender, results)
+
+
+def _envelope(transaction: Transaction) -> Envelope:
+    """Return what is known at MAIL FROM."""
+    origin = {
+        name: _XTEXT.sub(lambda code: chr(int(code[1], 16)), _printable(value))
+        for name, value in transaction.origin.items()
+        if value.upper() not in _UNKNOWN
+    }
+    return Envelope(
+        client=origin.get("ADDR", "").lower().removeprefix("ipv6:") or None,
+        queue_id=origin.get("IDENT"),
+        helo=origin.get("HELO"),
+        sender=_printable(transaction.sender.path).strip("<>"),
+        # Postfix's sendmail command. SOURCE alone would not do: a site may call any client local.
+        outgoing=origin.get("SOURCE", "").upper() == "LOCAL" and "ADDR" not in origin,
+    )
 
 
 def _temporary(error: HopError) -> Reply:

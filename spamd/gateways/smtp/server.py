@@ -117,7 +117,9 @@ class SmtpSession(SMTP):
             await self.push("503 5.5.1 There is a sender already")
         elif sender := _party("FROM", arg):
             origin, self._origin = self._origin, {}
-            await self.push(await self._relay.mail(Transaction(sender, origin)))
+            await self.push(
+                await self._relay.mail(Transaction(sender, origin), self._service.relay_at(self._writer))
+            )
         else:
             await self.push("501 5.5.4 Syntax: MAIL FROM:<address>")
 

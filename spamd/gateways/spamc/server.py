@@ -72,15 +72,16 @@ class Gateway:
         elif request.command != "SKIP":
             with Spool() as spool:
                 await _read_message(reader, request, spool)
-                for block in await self._reply(request, spool):
+                for block in await self._reply(request, spool, writer):
                     await send(writer, block, IDLE)
 
-    async def _reply(self, request: Request, spool: Spool) -> Iterable[bytes]:
+    async def _reply(self, request: Request, spool: Spool, writer: asyncio.StreamWriter) -> Iterable[bytes]:
         if request.command == "TELL":
             done = await asyncio.to_thread(lambda: self.teller.tell(request.headers, spool.abridged()))
             return [OK + f"{done}\r\n".encode()]
         envelope = Envelope(explain=request.command.startswith("REPORT"))
-        decision = await self.service.decide(spool, envelope)
+        verification = self.service.verifier.begin(self.service.relay_at(writer))
+        decision = await self.service.decide(spool, envelope, verification)
         return reply(request.command, request.version, decision, spool)
 
 
