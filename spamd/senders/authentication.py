@@ -76,6 +76,8 @@ class Authentication(msgspec.Struct, frozen=True, array_like=True):
     #: is the client's address, `none` if it leads nowhere, `fail` if it is no host name or another's address.
     helo: Result = Result.UNKNOWN
     listings: tuple[Listing, ...] = ()
+    #: The domains of the signatures whose result is unknown, where we verified the signatures ourselves.
+    undecided: tuple[str, ...] = ()
 
     def proves(self, domain: str) -> bool:
         """Whether DMARC, DKIM or SPF shows that the mail is from this domain. ARC is not counted."""
@@ -86,6 +88,17 @@ class Authentication(msgspec.Struct, frozen=True, array_like=True):
             return True
         passed = (*self.signers, self.spf_domain) if self.spf is Result.PASS else self.signers
         return any(related(domain, one) for one in passed)
+
+    def disproves(self, domain: str) -> bool:
+        """Whether SPF and DKIM were both checked, and neither speaks for this domain.
+
+        Forgers can make their own DNS fail, so only a failure in this domain leaves it open.
+        """
+        domain = ascii_domain(domain)
+        unknown = list(self.undecided or [""] * (self.dkim is Result.UNKNOWN))
+        if self.spf is Result.UNKNOWN:
+            unknown.append(self.spf_domain)
+        return not self.proves(domain) and all(one and not related(domain, one) for one in unknown)
 
     def attests(self, domain: str) -> bool:
         """Whether the sealer says that the mail was from this domain."""

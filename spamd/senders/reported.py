@@ -60,12 +60,18 @@ def with_reported(ours: Authentication, raw: bytes, site: Site, own_received: bo
     reports = list(_site_reports(header(raw), site, received_outside))
     claims = believed([claims_in(report) for report in reports])
     spf, dkim, dmarc = ([claim for claim in claims if claim.method == method] for method in _DOMAIN_IN)
+    # A forger can make a check of ours unknown, with a domain whose DNS fails. That opens no other domain.
+    spf = [claim for claim in spf if ours.spf_domain in ("", claim.domain)]
+    dkim = [claim for claim in dkim if not ours.undecided or claim.domain in ours.undecided]
+    dmarc = [claim for claim in dmarc if ours.dmarc_domain in ("", claim.domain)]
     merged = ours
-    if spf and ours.spf is Result.UNKNOWN and (not ours.spf_domain or ours.spf_domain == spf[0].domain):
+    if spf and ours.spf is Result.UNKNOWN:
         merged = replace(merged, spf=spf[0].result, spf_domain=spf[0].domain)
     if dkim and ours.dkim is Result.UNKNOWN:
         signers = tuple(claim.domain for claim in dkim if claim.result is Result.PASS and claim.domain)
-        merged = replace(merged, dkim=Result.PASS if signers else dkim[0].result, signers=signers)
+        merged = replace(
+            merged, dkim=Result.PASS if signers else dkim[0].result, signers=signers, undecided=()
+        )
     if dmarc and ours.dmarc is Result.UNKNOWN:
         policy = _POLICY.search(" ".join(reports).lower())
         merged = replace(merged, dmarc=dmarc[0].result, dmarc_domain=dmarc[0].domain)

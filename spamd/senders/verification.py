@@ -7,9 +7,10 @@ A gateway calls `Verifier.begin` at MAIL FROM, then `header`, `body` for each ch
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from msgspec.structs import replace
+from prometheus_client import Counter
 
 from spamd.config import Settings
 from spamd.config.dns import Dns
@@ -23,6 +24,9 @@ from spamd.senders.resolver import Kind
 from spamd.senders.signatures import by_name
 from spamd.senders.syntax import author_domains
 from spamd.senders.watchdog import Watchdog
+
+RESULTS = Counter("spamd_sender_results", "Results of our own sender checks.", ["check", "result"])
+_counter = cache(RESULTS.labels)
 
 WAIT = 2.0
 #: A longer header is cut, which breaks its signatures.
@@ -131,9 +135,12 @@ class _WithDns(Verification):
             reverse_dns=names.reverse_dns,
             hostname=names.hostname,
             helo=names.helo,
+            undecided=tuple(one.domain for one in signers if one.result is Result.UNKNOWN),
         )
         listings = [hit for check in self._listings for hit in check.result(deadline) if _earned(hit, found)]
         self._time_left = deadline - time.monotonic()
+        for name, result in (("spf", found.spf), ("dkim", found.dkim), ("dmarc", found.dmarc)):
+            _counter(name, result.value).inc()
         return replace(found, listings=tuple(listings)) if listings else found
 
     def listed_links(self, links: Sequence[str]) -> tuple[Listing, ...]:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import structlog
 from prometheus_client import Gauge
@@ -12,12 +13,8 @@ from spamd.metrics import failed
 from spamd.senders.dns_lists import Fault, fault_of
 from spamd.senders.resolver import Answer, Kind, Outcome, Resolver, ask_afresh
 
-RESOLVER_UP = Gauge(
-    "spamd_dns_resolver_up", "0 while the DNS resolver does not answer.", [], multiprocess_mode="mostrecent"
-)
-LIST_UP = Gauge(
-    "spamd_dns_list_up", "0 while a DNS list is set aside.", ["zone"], multiprocess_mode="mostrecent"
-)
+SILENT = Gauge("spamd_dns_resolver_silent", "Gateways that get no answer from the DNS resolver.")
+SET_ASIDE = Gauge("spamd_dns_list_set_aside", "Gateways that have set this DNS list aside.", ["zone"])
 
 #: Seconds between the tests of a list that is sound, that answers wrongly, and that does not answer.
 RETEST_SOUND, RETEST_WRONG, RETEST_SILENT = 3600, 300, 15
@@ -40,7 +37,7 @@ class Watchdog:
         self._closed = threading.Event()
         self._start(self._test_resolver)
         for one in self._faults:
-            self._start(lambda one=one: self._test_list(one))  # type: ignore[misc]
+            self._start(partial(self._test_list, one))
 
     def lists(self, kind: str) -> list[DnsList]:
         """Return the lists of this kind that are not set aside."""
@@ -51,9 +48,9 @@ class Watchdog:
         self._closed.set()
         self.resolver.doubted.set()
         self.resolver.close()
-        RESOLVER_UP.set(1)
+        SILENT.set(0)
         for one in self._faults:
-            LIST_UP.labels(one.name).set(1)
+            SET_ASIDE.labels(one.name).set(0)
 
     def _start(self, test: Callable[[], float]) -> None:
         """Repeat a test, which returns the seconds until the next."""
@@ -87,7 +84,7 @@ class Watchdog:
                     "resolver is silent", effect="mail passes with no sender checks"
                 )
             self.resolver_up = up
-            RESOLVER_UP.set(up)
+            SILENT.set(not up)
         return _PROBE_PAUSE
 
     def _test_list(self, one: DnsList) -> float:
@@ -98,5 +95,5 @@ class Watchdog:
             elif self._faults[one] and not fault:
                 structlog.get_logger().info("list is back", zone=one.name)
             self._faults[one] = fault
-            LIST_UP.labels(one.name).set(not fault)
+            SET_ASIDE.labels(one.name).set(bool(fault))
         return RETEST_SOUND if not fault else RETEST_WRONG if fault.answered else RETEST_SILENT

@@ -22,7 +22,9 @@ class Gateway:
 
     def __init__(self, module, verdict=HAM, **table):
         self.module, self.verdict, self.screened = module, verdict, []
-        self.settings = msgspec.convert({"dns": {"enabled": False}} | table, Settings, dec_hook=lambda kind, text: kind(text))
+        self.settings = msgspec.convert(
+            {"dns": {"enabled": False}} | table, Settings, dec_hook=lambda kind, text: kind(text)
+        )
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port, self.stop = self.listener.getsockname()[1], threading.Event()
