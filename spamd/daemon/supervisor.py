@@ -30,12 +30,10 @@ from spamd.daemon.shared_memory import LiveModel, LiveSettings
 from spamd.daemon.work_queue import WorkQueue
 from spamd.daemon.workers import Dispatcher, work
 from spamd.filter.decision import GRACE
-from spamd.filter.envelope import Envelope
-from spamd.filter.screening import decide, reading_of
 from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
-from spamd.labels import Verdict
 from spamd.learning.trainer import follow
+from spamd.mail.features import features
 from spamd.mail.parse import Mail
 from spamd.store.database import Database
 from spamd.store.errors import RefusedError, StoreError
@@ -86,13 +84,14 @@ def _refuse_a_foreign_database(settings: Settings) -> None:
 def _watch(settings: LiveSettings, model: LiveModel, stop: threading.Event) -> None:
     """The watcher asks the model about kept mail, so that it samples no spam that nobody moved."""
 
-    def current_verdict(mail: Mail) -> Verdict:
-        reading, now = reading_of(mail), settings()
-        return model.read(lambda scorer: decide(reading, Envelope(), scorer, now)).decision.verdict
+    def current_score(mail: Mail) -> float | None:
+        found, kind = features(mail), settings().model.kind
+        score = model.read(lambda scorer: scorer and scorer.score(found, kind))
+        return score.value if score and score.trained else None
 
     while not model.is_published and not stop.wait(0.1):
         pass
-    watch(settings, stop, current_verdict)
+    watch(settings, stop, current_score=current_score)
 
 
 class _Supervisor:
