@@ -16,14 +16,19 @@ SHORTEST, LONGEST = 8, 1024
 _METHOD = "scrypt:32768:8:3"
 
 
-def set_password(settings: Settings, password: str) -> None:
-    """Replace the password. That ends every login."""
+def checked(password: str) -> str:
     if not SHORTEST <= len(_plain(password)) <= LONGEST:
         raise SpamdError(f"the password must have {SHORTEST} to {LONGEST:,} characters")
+    return _plain(password)
+
+
+def set_password(settings: Settings, password: str) -> None:
+    """Replace the password. That ends every login."""
+    hashed = generate_password_hash(checked(password), _METHOD)
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(dir=settings.data, prefix=f".{FILE_NAME}-")
     with os.fdopen(handle, "w") as file:
-        file.write(generate_password_hash(_plain(password), _METHOD))
+        file.write(hashed)
     Path(name).replace(settings.data / FILE_NAME)
 
 
