@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 from spamd.config.feedback import Policy
 from spamd.labels import Label, Source, Verdict
-from spamd.learning.trainer import daemon_is_running
+from spamd.learning.trainer import daemon_is_running, scoring_fault
 from spamd.model.readiness import shortfall
-from spamd.store import tallies
+from spamd.store import outgoing, tallies
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
 from spamd.store.watching import AccountState, State, account_states
@@ -41,7 +41,7 @@ def gather(database: Database) -> Status:
     week_began = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(6)
     counts, census = ledger.counts(), ledger.census()
     now = Status(
-        ready=not shortfall(ledger.received()),
+        ready=not (shortfall(ledger.received()) or scoring_fault(settings)),
         running=daemon_is_running(settings),
         database=database.name,
         policy=settings.feedback.policy,
@@ -61,6 +61,8 @@ def _missing(now: Status, database: Database) -> Iterator[str]:
         yield "The database does not exist yet. If it should, check --data and --config."
     if lacking := shortfall(Ledger(database).received()):
         yield f"It needs {lacking}: run `spamd learn`, or let it sample more IMAP accounts."
+    if fault := scoring_fault(database.settings):
+        yield f"Mail is not being scored: {fault}."
     if not now.running:
         yield "No filter is running on this data: start the service, or `spamd serve`."
     if not (now.accounts or database.settings.imap.accounts) and now.policy is not Policy.NONE:
@@ -69,5 +71,8 @@ def _missing(now: Status, database: Database) -> Iterator[str]:
         yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` gives the fix."
     if held := sum(account.held_back for account in now.accounts):
         yield f"{held} moves were over `feedback.daily_limit`. If right, teach them with `spamd learn`."
+    for login, sign in outgoing.abusers(database, datetime.now(UTC)).items():
+        what = "mostly spam" if sign is outgoing.Abuse.SPAM else "far more mail than usual"
+        yield f"The login {login} has sent {what} in the last hour. If it was hijacked, change its password."
     if unscored := now.last_week.verdicts[Verdict.UNSCORED]:
         yield f"{unscored} messages passed unscored this week: the log's `failure` events say why."

@@ -43,7 +43,7 @@ def status(settings: Settings, as_json: bool, everyone: bool) -> None:
 def _page(now: Status, accounts_shown: int | None) -> Iterator[str]:
     week = now.last_week
     reports, rescues = week.corrections[Label.SPAM], week.corrections[Label.HAM]
-    yield _line("Model", "ready" if now.ready else "not ready: mail passes as untrained")
+    yield _line("Model", "ready" if now.ready else "not ready: see what to do below")
     yield _line("Filter", "running" if now.running else "not running")
     yield _line("Database", now.database)
     yield _line("Feedback", now.policy)

@@ -13,6 +13,7 @@ from spamd.config.section import Address
 from spamd.doctor import postfix as postfix_checks
 from spamd.doctor import sendmail as sendmail_checks
 from spamd.doctor.findings import Finding, failed, ok, permits, warning
+from spamd.doctor.senders import set_aside
 from spamd.errors import SpamdError
 from spamd.filter.decision import REJECTION
 from spamd.filter.record import TEST_QUEUE_ID
@@ -107,6 +108,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield failed(f"untrained: it needs {missing}", "run `spamd learn --spam PATH... --ham PATH...`")
     else:
         yield ok(f"ready, with {counts[Label.SPAM]:,} spam and {counts[Label.HAM]:,} ham lessons")
+    yield from set_aside(settings)
 
 
 def _sockets(settings: Settings) -> Iterator[Finding]:

@@ -67,6 +67,8 @@ class CheckWeights(Member):
     """A member that weighs some of the checks."""
 
     checks: ClassVar[tuple[Check, ...]]
+    #: A check that has sunk to this counts for nothing.
+    least_weight: ClassVar[float] = 0.0
     # Lessons of ham and of spam: those in which each check found something, and all with delivery facts.
     layout: ClassVar[Layout] = [("found", "<i8", (len(Check), 2)), ("delivered", "<i8", (2,))]
 
@@ -78,6 +80,9 @@ class CheckWeights(Member):
         # Agreement proves nothing until the other class has had as many chances to disagree.
         tested = min(agree, self.tables["delivered"].tolist()[not spammy])
         return float(check.prior * trust * (1 + MOST_GAIN * tested / (tested + PRIOR_LESSONS)))
+
+    def suspended(self) -> list[Check]:
+        return [check for check in self.checks if abs(self.weight(check)) <= self.least_weight]
 
     def found(self, features: Features) -> list[Check]:
         named = features.delivery.checks if features.delivery else ()

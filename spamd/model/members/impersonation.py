@@ -10,7 +10,8 @@ class Impersonation(sender_checks.CheckWeights):
     name = "impersonation"
     role = Role.OVERRULES
     checks = IMPERSONATION
+    least_weight = DECISIVE
 
     def log_odds(self, features: Features) -> float:
         strongest = max(map(self.weight, self.found(features)), default=0.0) if features.delivery else 0.0
-        return strongest if strongest >= DECISIVE else 0.0
+        return strongest if strongest > self.least_weight else 0.0
