@@ -20,7 +20,7 @@ from spamd.config.site import Domain, PersonName
 from spamd.doctor.checks import examine
 from spamd.errors import SpamdError
 from spamd.setup import config, dovecot, postfix, sendmail
-from spamd.setup.changes import Changes
+from spamd.setup.changes import Changes, run
 from spamd.web import password as web_password
 
 T = TypeVar("T")
@@ -87,6 +87,8 @@ def setup(context: click.Context, /, **options: Any) -> None:
     password = _console_password(ask, options["password_stdin"], settings) if answers.web else None
 
     ours, master_password = config.changes(file, settings, answers, its_dovecot)
+    # Restarted last, so that its first login finds Dovecot's master user.
+    restart, ours.reload = ours.pending and ours.reload, None
     _apply(ours)
     settings = Origin(file, root.options).load()
     servers = [its_dovecot.changes(master_password, file_spam=not answers.trial)] if its_dovecot else []
@@ -99,6 +101,9 @@ def setup(context: click.Context, /, **options: Any) -> None:
         )
     for changes in servers:
         _offer(changes, ask, options["apply"])
+
+    if restart:
+        run(restart)
 
     owner.act_as(settings.data)
     if password:

@@ -17,13 +17,14 @@ def set_aside(settings: Settings) -> Iterator[Finding]:
         standing, scorer = StandingFollower()(database), current(database).scorer
     if standing and (networks := sorted(standing.forwarders)):
         yield warning(
-            f"good mail of many senders fails authentication when it comes from {', '.join(networks[:_NETWORKS_SHOWN])}, "
+            "good mail of many senders fails authentication when it comes from "
+            f"{', '.join(networks[:_NETWORKS_SHOWN])}, "
             "so SPF, DMARC, reverse DNS and HELO are not held against mail from there",
             "if that is the site's own relay, add it to `site.relays`; if it is a forwarder, all is well",
         )
     for member in scorer.members.values():
         for check in member.suspended() if isinstance(member, CheckWeights) else ():
             yield warning(
-                f"the check `{check.value}` ({check.meaning}) is suspended, because the lessons keep contradicting it",
-                "see that `site.relays` names every relay, and that SPF or DKIM covers all who send for the site",
+                f"the check `{check.value}` ({check.meaning}) is suspended: the lessons contradict it",
+                "name every relay in `site.relays`, and cover all who send for the site by SPF or DKIM",
             )

@@ -63,7 +63,7 @@ def screen(
 
 def read(raw: bytes, settings: Settings, envelope: Envelope = _FROM_A_FILE) -> Reading:
     results = with_reported(envelope.authentication, raw, settings.site, envelope.own_received)
-    return reading_of(parse(raw, settings.site.authserv_ids), results)
+    return reading_of(parse(raw), results)
 
 
 def reading_of(mail: Mail, authentication: Authentication = UNCHECKED) -> Reading:

@@ -137,7 +137,7 @@ class _Sender:
             return self.failed
         if with_records:
             return results.spf in _SPF_FAILURES
-        return bool(results.client) and Result.UNKNOWN not in (results.spf, results.dkim, results.dmarc)
+        return results.disproves(self.host)
 
     def _is_look_alike(self, own: list[str]) -> bool:
         domain, regulars = domains.registered(self.host), self.standing.regulars

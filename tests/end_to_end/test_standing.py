@@ -40,7 +40,11 @@ traps = ["gone@example.org"]
 [outgoing]
 defer = true
 """
-XCLIENT = "smtpd_authorized_xclient_hosts = 127.0.0.1\nsmtpd_relay_restrictions = permit_sasl_authenticated, reject_unauth_destination\ndefault_transport = discard"
+XCLIENT = """
+smtpd_authorized_xclient_hosts = 127.0.0.1
+smtpd_relay_restrictions = permit_sasl_authenticated, reject_unauth_destination
+default_transport = discard
+"""
 
 
 @pytest.fixture(scope="module")

@@ -124,6 +124,8 @@ def test_a_change_that_the_server_refuses_is_undone(tmp_path):
 def test_it_connects_sendmail_and_the_doctor_reads_the_result(folder):
     daemon, sendmail = new_daemon(folder), Sendmail(folder)
     sendmail.configure()
+    submit = sendmail.folder / "submit.mc"
+    submit.write_text(re.sub(".*RELAY_MAILER_ARGS.*", "", submit.read_text()))
 
     def findings(old="", new=""):
         built = subprocess.check_output(["m4", sendmail.folder / "sendmail.mc"], text=True)
@@ -135,7 +137,7 @@ def test_it_connects_sendmail_and_the_doctor_reads_the_result(folder):
     assert findings() == [(Level.FAILED, f"Sendmail does not use {daemon.milter}")]
     daemon.cli("setup", "--sendmail", sendmail.folder, "--dovecot", folder, "--no-web", "--apply")
     assert [level for level, _ in findings()] == [Level.OK]
-    assert "8825" in (sendmail.folder / "submit.mc").read_text()
+    assert "8825')dnl\nFEATURE(`msp'" in submit.read_text()
     for old, new, level, words in (
         (", T=C", ", F=T, T=C", Level.FAILED, "refuses all mail"),
         ("R:8s", "R:4s", Level.FAILED, "gives up after 4 s"),
