@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import starmap
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,19 @@ def digests_named(ledger: Ledger, name: str) -> list[bytes]:
             raise SpamdError(f"{len(found) or 'no'} lessons have the id {name}: `spamd lessons` lists them")
         return found
     return [digest(one.raw) for one in mailboxes.read(name) if isinstance(one, mailboxes.Message)]
+
+
+def check_user(ledger: Ledger, user: str | None) -> None:
+    """Refuse a name that taught nothing, if it is near one that did."""
+    if user is None:
+        return
+    name, teachers = user.strip().lower(), {one.lower(): one for one in selection.teachers(ledger)}
+    if name in teachers:
+        return
+    same_person = [one for one in teachers if one.partition("@")[0] == name.partition("@")[0]]
+    if near := same_person or get_close_matches(name, teachers, cutoff=0.7):
+        names = " or ".join(repr(teachers[one]) for one in near[:3])
+        raise SpamdError(f"no lesson is from {user!r}. Did you mean {names}?")
 
 
 def wipe_forgotten(ledger: Ledger, progress: trainer.Progress) -> None:

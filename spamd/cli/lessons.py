@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from spamd.admin.lessons import digests_named, records, wipe_forgotten
+from spamd.admin.lessons import check_user, digests_named, records, wipe_forgotten
 from spamd.admin.times import parse_time
 from spamd.cli.listing import show
 from spamd.cli.progress import progress
@@ -67,6 +67,8 @@ def lessons(context: click.Context, /, as_json: bool, **filters: Any) -> None:
         return
     with Database.open(context.obj, create=False) as database:
         ledger = Ledger(database)
+        if not as_json:
+            check_user(ledger, filters["user"])
         show(records(ledger, selection.chosen(ledger, Selection(**filters))), as_json)
 
 
@@ -89,6 +91,7 @@ def forget(settings: Settings, /, messages: Sequence[str], yes: bool, dry_run: b
         digests = frozenset(found for name in messages for found in digests_named(ledger, name))
         votes = selection.chosen(ledger, Selection(digests if messages else None, **filters))
         if not votes:
+            check_user(ledger, filters["user"])
             raise SpamdError(f"no lesson in {database.name} matches: `spamd lessons` lists them")
         _preview(ledger, votes)
         if dry_run or not (yes or _confirmed()):

@@ -1,24 +1,18 @@
 """Prints lessons, as a table or as a JSON array, one at a time."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
 
 from spamd.admin.lessons import Record
+from spamd.cli.json_array import json_array
 from spamd.cli.terminal import printable
 
 _row = "{:12}  {:16}  {:5}  {:10}  {:>5}  {:20}  {:30.30}  {:.60}\n".format
 
 
 def show(records: Iterable[Record], as_json: bool = False) -> None:
-    sys.stdout.writelines(_json(records) if as_json else _table(records))
+    sys.stdout.writelines(json_array(records) if as_json else _table(records))
     sys.stdout.flush()
-
-
-def _json(records: Iterable[Record]) -> Iterator[str]:
-    yield "["
-    yield from (f"{',' * bool(number)}\n{json.dumps(one)}" for number, one in enumerate(records))
-    yield "\n]\n"
 
 
 def _table(records: Iterable[Record]) -> Iterator[str]:

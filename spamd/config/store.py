@@ -14,7 +14,7 @@ class Store(Section, frozen=True):
     url: str | None = None
     #: A file that holds the PostgreSQL password.
     password_file: Path | None = None
-    #: The most lessons kept of spam, and of ham. Past it the oldest 5% go, samples first.
+    #: The most lessons kept of spam, and of ham. Past it the oldest 5% go, old samples first.
     max_lessons: Annotated[int, Meta(ge=1)] = 10_000
     #: Lessons, correspondents and the marks of forgotten lessons expire after this many days.
     keep_days: Annotated[int, Meta(ge=1, le=36_500)] = 365

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from spamd.labels import Label, Source
 from spamd.mail.parse import Mail
+from spamd.store.opinions import Reason
 
 
 class Hint(Enum):
@@ -23,6 +24,14 @@ class Hint(Enum):
     USER_RULE = auto()
     #: `spam_is_filed` is set, but marked mail is not reaching Junk.
     NOT_FILED = auto()
+
+
+#: No user meant these. They are held, and bind nobody.
+ODDITIES = {
+    Hint.RESTORE: Reason.MAILBOX_RESTORE,
+    Hint.USER_RULE: Reason.USER_RULE,
+    Hint.NOT_FILED: Reason.NOT_FILED,
+}
 
 
 @dataclass(frozen=True, slots=True)

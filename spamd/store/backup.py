@@ -8,6 +8,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -17,9 +18,13 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from spamd.config import Settings
 from spamd.errors import SpamdError
-from spamd.store import (
+from spamd.store import (  # noqa: F401 (Importing a module adds its tables to those that are copied.)
+    lists,
+    outgoing,
+    registers,
     schema,
-    watching,  # noqa: F401 (The watcher's tables are copied too.)
+    sightings,
+    watching,
 )
 from spamd.store.database import Database
 from spamd.store.errors import DamagedError, RefusedError, StoreError
@@ -65,10 +70,11 @@ def opened(settings: Settings, file: Path) -> Iterator[Database]:
 
 
 def restore(backup: Database, database: Database, overwrite: bool) -> None:
-    with database.write():
+    with database.write() as connection:
         if not overwrite and (held := sum(Ledger(database).counts().values())):
             raise StoreError(f"{database.name} already holds {held} lessons: give --force to replace them")
         _copy(backup, database)
+        _note_restore(connection)
 
 
 def replace_damaged(backup: Database) -> Path:
@@ -80,6 +86,7 @@ def replace_damaged(backup: Database) -> Path:
     aside = file.with_name(f"{FILE_NAME}.damaged")
     with backup.write() as connection:
         _rename_ledger(connection)
+        _note_restore(connection)
     aside.unlink(missing_ok=True)
     aside.hardlink_to(file)
     for suffix in ("-wal", "-shm"):
@@ -87,6 +94,11 @@ def replace_damaged(backup: Database) -> Path:
             Path(f"{file}{suffix}").replace(f"{aside}{suffix}")
     Path(backup.name).replace(file)
     return aside
+
+
+def _note_restore(connection: Connection) -> None:
+    """The watcher will see again all the moves that were made since the backup."""
+    registers.put_time(connection, "restored", datetime.now(UTC))
 
 
 def _rename_ledger(connection: Connection) -> None:

@@ -11,17 +11,15 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-import msgspec
 import structlog
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 
 from spamd import metrics
 from spamd.labels import CORRECTIONS, Label, Source
 from spamd.mail.parse import Mail, text_only
-from spamd.store import retention, schema
+from spamd.store import clock, excerpts, retention, schema
 from spamd.store.database import Database
 from spamd.store.errors import DamagedError
-from spamd.store.packing import unpack
 from spamd.store.vote_batch import VoteBatch, batches
 from spamd.store.votes import Outcome, Vote
 
@@ -73,8 +71,8 @@ class Lesson:
     def mail(self) -> Mail:
         """Unpacked on each use."""
         try:
-            mail = msgspec.msgpack.decode(unpack(self.excerpt), type=Mail)
-        except (DamagedError, msgspec.DecodeError):
+            mail = excerpts.decode(self.excerpt)
+        except DamagedError:
             raise DamagedError(f"lesson {self.id} is damaged: run `spamd lessons forget {self.id}`") from None
         # The excerpt may be from a recipient's copy, whose vote has since been withdrawn.
         return text_only(mail) if self.source is Source.SENT else mail
@@ -84,11 +82,11 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def teach(self, votes: Sequence[Vote]) -> list[Outcome]:
+    def teach(self, votes: Sequence[Vote], now: datetime | None = None) -> list[Outcome]:
         outcomes: list[Outcome] = []
         with self.database.write() as connection:
             for batch in batches(votes):
-                changes = VoteBatch(connection, {vote.digest for vote in batch}, datetime.now(UTC))
+                changes = VoteBatch(connection, {vote.digest for vote in batch}, now or datetime.now(UTC))
                 outcomes += map(changes.cast, batch)
                 changes.record()
             if Outcome.LEARNED in outcomes or Outcome.RELABELLED in outcomes:
@@ -97,21 +95,31 @@ class Ledger:
         return outcomes
 
     def withdraw(self, digest: bytes, teacher: str) -> bool:
-        """Take back a user's vote, and say whether there was one. No user can take back the postmaster's."""
+        """Take back a user's vote, and say whether there was one."""
+        return bool(self.withdraw_all([(teacher, digest)]))
+
+    def withdraw_all(self, votes: Sequence[tuple[str, bytes]]) -> int:
+        """Take back votes, each named by its teacher and digest, and say how many there were."""
+        count, log = 0, structlog.get_logger().info
         with self.database.write() as connection:
-            changes = VoteBatch(connection, [digest], datetime.now(UTC))
-            stored = changes.stored(digest, teacher)
-            if not stored or stored.source is Source.POSTMASTER:
-                return False
-            changes.strike(digest, teacher)
-            changes.record()
-            log = partial(structlog.get_logger().info, "lesson withdrawn", id=lesson_id(digest), user=teacher)
-            self.database.after_commit(log)
-        return True
+            for batch in batches(votes):
+                changes = VoteBatch(connection, {digest for _, digest in batch}, datetime.now(UTC))
+                for teacher, digest in batch:
+                    if changes.withdraw(digest, teacher):
+                        count += 1
+                        self.database.after_commit(
+                            partial(log, "lesson withdrawn", id=lesson_id(digest), user=teacher)
+                        )
+                changes.record()
+        return count
 
     def expire(self, now: datetime | None = None) -> None:
+        """`now` is believed. Without it, the time is that of the trusted clock."""
         with self.database.write() as connection:
-            retention.expire(connection, self.database.settings.store, now or datetime.now(UTC))
+            now = now or clock.trusted_now(self.database)
+            expired = retention.expire(connection, self.database.settings.store, now)
+        if any(expired.values()):
+            structlog.get_logger().info("expired", as_of=f"{now:%F}", **expired)
 
     def record_scores(self, scores: Mapping[bytes, float]) -> None:
         """Note what lessons, by digest, scored before they were learned. The first note stands."""
@@ -172,8 +180,8 @@ class Ledger:
 
     def page(self, after: int, size: int, *conditions: ColumnElement[bool]) -> list[Lesson]:
         """The next lessons after a position, in order."""
-        lessons, excerpts = schema.lessons, schema.excerpts
-        query = select(lessons, excerpts.c.mail).join(excerpts, excerpts.c.digest == lessons.c.digest)
+        lessons, mails = schema.lessons, schema.excerpts
+        query = select(lessons, mails.c.mail).join(mails, mails.c.digest == lessons.c.digest)
         query = query.where(lessons.c.position > after, *conditions).order_by(lessons.c.position).limit(size)
         with self.database.read() as connection:
             return [Lesson(*row) for row in connection.execute(query)]

@@ -10,7 +10,7 @@ from sqlalchemy import Column, Connection, Select, delete, func, select, update
 from spamd.config.store import Store
 from spamd.labels import SAMPLES, Label
 from spamd.model.tables import MAX_CORRESPONDENTS
-from spamd.store import correspondents, schema
+from spamd.store import correspondents, opinions, preferences, schema
 from spamd.store.schema import lessons
 from spamd.store.vote_batch import batches
 
@@ -26,12 +26,14 @@ def enforce_cap(connection: Connection, settings: Store) -> None:
     cap = settings.max_lessons
     for label, count in counts(connection).items():
         if count > cap:
-            _drop(connection, _first_to_go(label).limit(count - cap + cap // 20))
+            _drop(connection, _first_to_go(label, cap).limit(count - cap + cap // 20))
 
 
-def expire(connection: Connection, settings: Store, now: datetime) -> None:
+def expire(connection: Connection, settings: Store, now: datetime) -> dict[str, int]:
+    """Return how much of each kind has gone."""
     cutoff = now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(settings.keep_days)
-    for label, count in counts(connection).items():
+    before = counts(connection)
+    for label, count in before.items():
         if (spare := count - settings.min_lessons) > 0:
             _drop(connection, _first_to_go(label).where(lessons.c.taught < cutoff).limit(spare))
     enforce_cap(connection, settings)
@@ -39,11 +41,19 @@ def expire(connection: Connection, settings: Store, now: datetime) -> None:
     _prune(connection, schema.tombstones.c.forgotten, cutoff, MAX_TOMBSTONES)
     if _prune(connection, schema.correspondents.c.last_written, cutoff, MAX_CORRESPONDENTS):
         correspondents.announce(connection)
+    return {
+        **{f"{label}_lessons": before[label] - left for label, left in counts(connection).items()},
+        "preferences": preferences.expire(connection, cutoff, now),
+        "held": opinions.expire(connection, now),
+    }
 
 
-def _first_to_go(label: Label) -> Select[bytes]:
+def _first_to_go(label: Label, cap: int = 0) -> Select[bytes]:
+    """Samples, then the oldest. New samples keep a quarter of the cap, or an import would shut them out."""
     of_class = select(lessons.c.digest).where(lessons.c.label == label)
-    return of_class.order_by(lessons.c.source.not_in(SAMPLES), lessons.c.position)
+    is_sample = lessons.c.source.in_(SAMPLES)
+    stale = of_class.where(is_sample).order_by(lessons.c.position.desc()).offset(cap // 4).correlate(None)
+    return of_class.order_by(lessons.c.digest.not_in(stale), lessons.c.position)
 
 
 def _drop(connection: Connection, query: Select[bytes]) -> None:

@@ -79,6 +79,11 @@ excerpts = Table(
     metadata,
     Column("digest", LargeBinary, primary_key=True),
     Column("mail", LargeBinary, nullable=False),
+    # Hashes of the From address and of its domain. Null where the excerpt was damaged.
+    Column("sender", BigInteger),
+    Column("domain", BigInteger),
+    Index("excerpts_by_sender", "sender", "digest"),
+    Index("excerpts_by_domain", "domain", "digest"),
 )
 
 votes = Table(

@@ -1,7 +1,7 @@
 """Chooses votes by message, user, label, source and time, to list their lessons or to forget them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true
 
 from spamd.labels import Label, Source
+from spamd.store import opinions, preferences
 from spamd.store.ledger import Ledger, Lesson
-from spamd.store.schema import lessons, tombstones, votes
+from spamd.store.schema import excerpts, lessons, tombstones, votes
 from spamd.store.vote_batch import VoteBatch, batches
 from spamd.store.votes import StoredVote
 
@@ -54,6 +55,31 @@ def chosen(ledger: Ledger, selection: Selection) -> list[StoredVote]:
         return [one for one in chosen_votes if selection.digests is None or one.digest in selection.digests]
 
 
+def teachers(ledger: Ledger) -> list[str]:
+    with ledger.database.read() as connection:
+        return sorted(connection.scalars(select(votes.c.teacher).distinct()))
+
+
+def votes_of(connection: Connection, user: str, digests: Sequence[bytes]) -> dict[bytes, StoredVote]:
+    theirs = select(votes).where(votes.c.teacher == user)
+    queries = (theirs.where(votes.c.digest.in_(some)) for some in batches(digests))
+    return {row.digest: StoredVote(*row) for query in queries for row in connection.execute(query)}
+
+
+def labels_by_sender(
+    connection: Connection, key: str, hashes: Collection[int], but: Collection[bytes]
+) -> Counter[tuple[int, Label]]:
+    """Count the lessons of these senders or domains, as `excerpts.sender_keys` names them, but for some."""
+    column, counted = excerpts.c[key], Counter[tuple[int, Label]]()
+    query = select(column, lessons.c.label, lessons.c.digest).join(
+        lessons, lessons.c.digest == excerpts.c.digest
+    )
+    for some in batches(list(hashes)):
+        rows = connection.execute(query.where(column.in_(some), lessons.c.source != Source.SENT))
+        counted.update((hashed, label) for hashed, label, digest in rows if digest not in but)
+    return counted
+
+
 def digests_starting(ledger: Ledger, prefix: bytes) -> list[bytes]:
     query = select(lessons.c.digest).where(lessons.c.digest.between(prefix, prefix + b"\xff" * 32))
     with ledger.database.read() as connection:
@@ -95,6 +121,9 @@ def forget(ledger: Ledger, chosen_votes: Sequence[StoredVote], *, preview: bool 
             if not preview:
                 changes.record()
                 _bury(connection, digests, now)
+                moves = [(vote.teacher, digest) for digest in digests for vote in by_message[digest]]
+                opinions.drop(connection, moves)
+                preferences.forget(connection, moves)
     return Forgotten(erased=stays[False], kept=stays[True])
 
 

@@ -9,12 +9,10 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-import msgspec
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
-from spamd.labels import SAMPLES
-from spamd.store import correspondents, schema
-from spamd.store.packing import pack
+from spamd.labels import SAMPLES, Source
+from spamd.store import correspondents, excerpts, schema
 from spamd.store.votes import Outcome, StoredVote, Vote, replaces, winner
 
 T = TypeVar("T")
@@ -61,6 +59,14 @@ class VoteBatch:
             return Outcome.OUTVOTED
         return Outcome.KNOWN if before.label is vote.label else Outcome.RELABELLED
 
+    def withdraw(self, digest: bytes, teacher: str) -> bool:
+        """No user can take back the postmaster's vote."""
+        stored = self.stored(digest, teacher)
+        if not stored or stored.source is Source.POSTMASTER:
+            return False
+        self.strike(digest, teacher)
+        return True
+
     def strike(self, digest: bytes, teacher: str) -> None:
         del self._stored[digest][teacher]
         self._changed[digest, teacher] = None
@@ -73,7 +79,11 @@ class VoteBatch:
         self._insert(
             schema.excerpts,
             [
-                {"digest": digest, "mail": pack(msgspec.msgpack.encode(vote.mail))}
+                {
+                    "digest": digest,
+                    "mail": excerpts.encode(vote.mail),
+                    **excerpts.sender_keys(vote.mail.sender),
+                }
                 for digest, vote in self._newcomers.items()
             ],
         )

@@ -1,6 +1,7 @@
 """What teachers say about a message, and which of them wins. No I/O."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -12,6 +13,7 @@ from spamd.mail.parse import Mail
 #: The teacher of what `spamd learn` teaches.
 POSTMASTER = "postmaster"
 RANKS = {Source.POSTMASTER: 3, Source.MOVE: 2, Source.TELL: 2, Source.SAMPLE: 1, Source.SENT: 1}
+OPPOSITE = {Label.SPAM: Label.HAM, Label.HAM: Label.SPAM}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +51,14 @@ def replaces(vote: Vote, earlier: StoredVote) -> bool:
     return not repeats and RANKS[vote.source] >= RANKS[earlier.source]
 
 
-def winner(votes: Iterable[StoredVote]) -> StoredVote | None:
-    """The highest rank wins, then ham, then whoever was first."""
+def winner(votes: Collection[StoredVote]) -> StoredVote | None:
+    """The highest rank wins, then the label with most votes of that rank, then ham, then the first."""
+    count = Counter((RANKS[stored.source], stored.label) for stored in votes)
     return min(
         votes,
         key=lambda stored: (
             -RANKS[stored.source],
+            -count[RANKS[stored.source], stored.label],
             stored.label is not Label.HAM,
             stored.taught,
             stored.teacher,

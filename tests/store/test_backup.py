@@ -27,10 +27,11 @@ def fill(ledger):
 
 
 def contents(settings):
-    """Every row, but for the ledger's identity, and the model that commands would use."""
+    """Every row, but for the ledger's identity and the restore's time, and the model that commands use."""
     with Database.open(settings) as database, database.read() as connection:
         tables = set(schema.metadata.tables.values()) - {schema.head}
         rows = {table.name: set(map(tuple, connection.execute(select(table)))) for table in tables}
+        rows["registers"] = {row for row in rows["registers"] if row[0] != "restored"}
         return rows, Ledger(database).head()[1:], fingerprint(trainer.current(database))
 
 

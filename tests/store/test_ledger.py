@@ -49,14 +49,15 @@ def test_a_relabelled_lesson_moves_to_the_end_and_raises_the_revision(ledger):
     assert ledger.head().revision == 1
 
 
-def test_postmaster_outranks_move_outranks_sample_and_ham_wins_ties(ledger):
+def test_postmaster_outranks_move_outranks_sample_votes_are_counted_and_ham_wins_ties(ledger):
     for label, source, teacher, outcome in [
         (HAM, Source.SAMPLE, "alice", Outcome.LEARNED),
         (SPAM, Source.SAMPLE, "bob", Outcome.OUTVOTED),
         (SPAM, Source.MOVE, "carol", Outcome.RELABELLED),
         (HAM, Source.SAMPLE, "carol", Outcome.OUTVOTED),
         (HAM, Source.MOVE, "dave", Outcome.RELABELLED),
-        (SPAM, Source.MOVE, "erin", Outcome.OUTVOTED),
+        (SPAM, Source.MOVE, "erin", Outcome.RELABELLED),
+        (HAM, Source.MOVE, "frank", Outcome.RELABELLED),
         (SPAM, Source.POSTMASTER, "postmaster", Outcome.RELABELLED),
         (HAM, Source.MOVE, "postmaster", Outcome.OUTVOTED),
     ]:
@@ -94,9 +95,9 @@ def test_any_sequence_of_votes_leaves_the_label_that_the_rules_give(ledger, step
         ledger.teach([vote(raw, label, source, teacher)])
         if source is Source.MOVE or held.get(teacher, (None, None))[1] is not Source.MOVE:
             held[teacher] = label, source
-    moves = {label for label, source in held.values() if source is Source.MOVE}
-    labels = moves or {label for label, _ in held.values()}
-    expected = [HAM] if HAM in labels else list(labels)
+    moves = [label for label, source in held.values() if source is Source.MOVE]
+    labels = moves or [label for label, _ in held.values()]
+    expected = [HAM if labels.count(HAM) >= labels.count(SPAM) else SPAM] if labels else []
     assert [lesson.label for lesson in ledger.lessons() if lesson.digest == digest] == expected
 
 

@@ -1,0 +1,43 @@
+"""What the site knows for and against a mail's sender, when someone has an opinion of the mail."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from spamd.labels import Label
+from spamd.mail.parse import Mail
+from spamd.model.sender_checks import Check
+from spamd.senders import identities
+from spamd.store import correspondents, selection
+from spamd.store.excerpts import sender_keys
+
+#: The log-odds of failed checks that make mail suspect. Good mail often fails one small check.
+_SUSPECT = 1.5
+_PRIORS = {check.value: check.prior for check in Check}
+
+
+def is_suspect(mail: Mail) -> bool:
+    return bool(mail.delivery and sum(_PRIORS.get(name, 0) for name in mail.delivery.checks) >= _SUSPECT)
+
+
+def wanted(connection: Connection, mails: Mapping[bytes, Mail]) -> dict[bytes, int]:
+    """For each of these mails, by digest, count the signs that the site wants its sender's mail.
+
+    Each other good mail from the address is one. So is it that the site has written to it, and that its
+    firm or its proven self has long sent good mail and little else.
+    """
+    keys = {digest: sender_keys(mail.sender) for digest, mail in mails.items()}
+    by_address, by_domain = (
+        selection.labels_by_sender(connection, key, {one[key] for one in keys.values()}, but=mails)
+        for key in ("sender", "domain")
+    )
+    written_to = correspondents.first_written(connection, {mail.sender for mail in mails.values()})
+    signs = {}
+    for digest, mail in mails.items():
+        address, domain = keys[digest]["sender"], keys[digest]["domain"]
+        kept = by_address[address, Label.HAM] - by_address[address, Label.SPAM]
+        is_firm = identities.is_domain(identities.of_address(mail.sender))
+        good_firm = is_firm and by_domain[domain, Label.HAM] > 10 * by_domain[domain, Label.SPAM]
+        standing = bool(mail.delivery and Check.GOOD_STANDING.value in mail.delivery.checks)
+        signs[digest] = max(kept, good_firm, standing) + (mail.sender in written_to) if mail.sender else 0
+    return signs

@@ -1,0 +1,156 @@
+"""Weighs what one user did in one pass, against what the site knows and what others have said.
+
+Where the site has only one user, all that they mean is taught.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from spamd.labels import CORRECTIONS, Label
+from spamd.learning import backing, evidence
+from spamd.learning.opinion import ODDITIES, Hint, Opinion
+from spamd.learning.poll import Poll, hold
+from spamd.mail.features import correspondent, features
+from spamd.store import opinions as stored_opinions
+from spamd.store import registers, selection, watching
+from spamd.store.database import Database
+from spamd.store.ledger import Ledger
+from spamd.store.opinions import Reason, State, StoredOpinion
+from spamd.store.votes import OPPOSITE, RANKS, StoredVote
+
+#: So many of the other users' newest opinions are compared with a new one. It bounds the time.
+COMPARED = 5000
+#: With fewer spam lessons than this, the model cannot judge what lay in Junk before it came.
+EXPERIENCED = 200
+#: For this long after `spamd restore`, an account's first moves may be those that it was meant to undo.
+AFTER_RESTORE = timedelta(days=7)
+
+
+class Weighing:
+    """Use it once, inside a write transaction."""
+
+    def __init__(self, database: Database, connection: Connection, user: str, now: datetime) -> None:
+        self._database, self._connection, self._user, self._now = database, connection, user, now
+        self._own = {(one.digest, one.label): one for one in stored_opinions.by_user(connection, user)}
+        #: The opinions that are the user's own doing.
+        self.meant: list[Opinion] = []
+        #: The opposite opinions that those replace, by digest. Of an old one, only its vote is left.
+        self.taken_back: dict[bytes, StoredOpinion | StoredVote] = {}
+
+    def weigh(self, opinions: Sequence[Opinion]) -> dict[StoredOpinion, State | None]:
+        """Return each opinion that is new or has changed, with its state before."""
+        self._take_back([one for one in opinions if one.hint not in ODDITIES])
+        odd = [one for one in opinions if one.hint in ODDITIES]
+        fresh = [one for one in (*self.meant, *odd) if one.teaches and self._is_news(one)]
+        new = dict(zip(self._weighed(fresh), fresh, strict=True))
+        self._hold_oddities(new)
+        self._hold_repeats_after_restore(new)
+        for one in new:
+            self._own.pop((one.digest, one.label), None)
+        return dict.fromkeys(new) | self._decide(new)
+
+    def _take_back(self, opinions: Sequence[Opinion]) -> None:
+        votes = selection.votes_of(self._connection, self._user, [one.digest for one in opinions])
+        gone = []
+        for one in opinions:
+            key, vote = (one.digest, OPPOSITE[one.label]), votes.get(one.digest)
+            # A sample of kept mail is no move of the user's. It goes when this opinion is settled.
+            if vote and vote.label is Label.HAM and vote.source not in CORRECTIONS:
+                vote = None
+            said = self._own.get(key)
+            earlier = said if said and said.weight else vote if vote and vote.label is not one.label else None
+            if earlier and RANKS[earlier.source] > RANKS[one.source]:
+                continue
+            self.meant.append(one)
+            if earlier:
+                self.taken_back[one.digest] = earlier
+            if said:
+                gone.append(self._own.pop(key))
+        stored_opinions.remove(self._connection, gone)
+        Ledger(self._database).withdraw_all([(self._user, digest) for digest in self.taken_back])
+
+    def _is_news(self, opinion: Opinion) -> bool:
+        said = self._own.get((opinion.digest, opinion.label))
+        if not said or opinion.hint in ODDITIES:
+            return not said
+        return not said.weight or said.state is State.DROPPED or RANKS[opinion.source] > RANKS[said.source]
+
+    def _weighed(self, opinions: Sequence[Opinion]) -> Iterator[StoredOpinion]:
+        wanted = evidence.wanted(self._connection, {one.digest: one.mail for one in opinions})
+        credit = {label: backing.credit(label, self._own.values()) for label in Label}
+        first_sight = any(one.hint is Hint.FIRST_SIGHT for one in opinions)
+        novice = first_sight and Ledger(self._database).counts()[Label.SPAM] < EXPERIENCED
+        for one in opinions:
+            score = None if novice and one.hint is Hint.FIRST_SIGHT else one.score
+            undone = self.taken_back.get(one.digest)
+            if isinstance(undone, StoredOpinion):  # The model may have learned it since.
+                score = undone.score
+            signs = backing.Signs(
+                score, wanted[one.digest], evidence.is_suspect(one.mail), one.hint, _was_lesson(undone)
+            )
+            yield StoredOpinion(
+                one.digest,
+                self._user,
+                one.label,
+                one.source,
+                self._now,
+                one.arrived,
+                correspondent(one.mail.sender),
+                features(one.mail).signature,
+                score,
+                credit[one.label] * backing.WEIGHTS.get(one.hint, 0),
+                *backing.stance(one.label, signs, self._database.settings.thresholds),
+            )
+
+    def _hold_oddities(self, new: Mapping[StoredOpinion, Opinion]) -> None:
+        """A rule goes on filing for ever, so the postmaster is asked about each sender only once."""
+        dropped = (one for one in self._own.values() if one.state is State.DROPPED)
+        known_rules = {one.sender for one in dropped if one.reason is Reason.USER_RULE}
+        for one, opinion in new.items():
+            if opinion.hint in ODDITIES:
+                hold(one, ODDITIES[opinion.hint])
+                if one.reason is Reason.USER_RULE and one.sender in known_rules:
+                    one.state = State.DROPPED
+
+    def _hold_repeats_after_restore(self, new: Mapping[StoredOpinion, Opinion]) -> None:
+        restored = registers.get_time(self._connection, "restored")
+        if not restored or self._now > restored + AFTER_RESTORE:
+            return
+        if any(one.made > restored + timedelta(seconds=1) for one in self._own.values()):
+            return
+        old = [
+            one
+            for one, opinion in new.items()
+            if one.weight and opinion.hint is not Hint.FIRST_SIGHT and one.arrived and one.arrived <= restored
+        ]
+        for label in Label:
+            again = [one for one in old if one.label is label]
+            if backing.is_suspect_after_restore(again):
+                for one in again:
+                    hold(one, Reason.BACKUP_RESTORE)
+
+    def _decide(self, new: Mapping[StoredOpinion, Opinion]) -> dict[StoredOpinion, State]:
+        """Return the earlier opinions that change with these, and their states before."""
+        undecided = [one for one in new if one.state is State.WAITING]
+        accounts = {account.name for account in watching.account_states(self._database)}
+        if self._user not in accounts:
+            accounts |= {self._user, *stored_opinions.tellers(self._connection)}
+        if len(accounts) == 1 or not undecided:
+            for one in undecided:
+                one.state = State.TAUGHT
+            return {}
+        earlier = [*self._own.values(), *stored_opinions.by_others(self._connection, self._user, COMPARED)]
+        before = {one: one.state for one in earlier}
+        poll = Poll([*earlier, *new], accounts, self._now)
+        for label in Label:
+            if some := [one for one in undecided if one.label is label]:
+                poll.decide(some, moves={one for one in some if new[one].hint is None})
+        return {one: state for one, state in before.items() if one.state is not state}
+
+
+def _was_lesson(undone: StoredOpinion | StoredVote | None) -> bool:
+    if not undone or undone.source not in CORRECTIONS:
+        return False
+    return isinstance(undone, StoredVote) or undone.state is State.TAUGHT

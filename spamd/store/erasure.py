@@ -1,0 +1,69 @@
+"""Removes a person from the ledger, and from users' opinions and preferences."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from sqlalchemy import delete, select
+
+from spamd.mail.addresses import bare, canonical, mailbox, mention_of
+from spamd.mail.features import correspondent
+from spamd.store import correspondents, excerpts, opinions, preferences, schema, selection
+from spamd.store.database import Database
+from spamd.store.errors import DamagedError
+from spamd.store.ledger import Ledger
+from spamd.store.selection import Selection
+
+
+class Erased(NamedTuple):
+    lessons: int
+    #: The person's own, whether or not the lesson stays on those of others.
+    votes: int
+    opinions: int
+    preferences: int
+
+
+def erase(database: Database, address: str, accounts: Iterable[str] = ()) -> Erased:
+    """Mail that names the address anywhere goes, with all that its accounts taught.
+
+    Rebuild the model after it. `accounts` adds to those that `accounts_of` finds.
+    """
+    address, ledger = bare(address), Ledger(database)
+    users = {*accounts_of(database, address), *map(str.lower, accounts)}
+    with database.read() as connection:  # Apart from the writing, since it reads every excerpt.
+        named = frozenset(
+            digest
+            for table in (schema.excerpts, opinions.excerpts)
+            for digest in _naming(address, connection.execute(select(table.c.digest, table.c.mail)))
+        )
+    with database.write() as connection:
+        own = [vote for user in users for vote in selection.chosen(ledger, Selection(user=user))]
+        lessons = selection.forget(ledger, list({*own, *selection.chosen(ledger, Selection(named))})).erased
+        hashed = correspondent(address)
+        gone = [
+            one
+            for one in opinions.find(connection)
+            if one.digest in named or one.teacher.lower() in users or one.sender == hashed
+        ]
+        opinions.remove(connection, gone)
+        if connection.execute(delete(schema.correspondents).filter_by(hash=hashed)).rowcount:
+            correspondents.announce(connection)
+        chosen = sum(preferences.erase(connection, name) for name in users)
+    return Erased(lessons, len(own), len(gone), chosen)
+
+
+def accounts_of(database: Database, address: str) -> set[str]:
+    """The names, in lower case, that the person with this address may have taught under."""
+    address = bare(address)
+    owner = preferences.owners(database).get(canonical(address), address)
+    return {address, owner.lower()}
+
+
+def _naming(address: str, rows: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
+    user, whole = mailbox(address)[0], mention_of(address)
+    for digest, excerpt in rows:
+        with suppress(DamagedError):
+            mail = excerpts.decode(excerpt)
+            text = " ".join((mail.sender, *mail.fields.values(), mail.text))
+            if address == mail.sender or (user in text.lower() and whole.search(text)):
+                yield digest
