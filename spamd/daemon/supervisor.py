@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 import msgspec
 import structlog
@@ -20,7 +21,7 @@ import structlog
 from spamd import metrics, web
 from spamd.config import Settings
 from spamd.config.loading import Origin
-from spamd.daemon import monitor
+from spamd.daemon import monitor, privileges
 from spamd.daemon.children import Child, keep_to_one_core
 from spamd.daemon.notify import notify
 from spamd.daemon.pool import MOST_SLOW, WorkerPool
@@ -39,6 +40,7 @@ from spamd.store.database import Database
 from spamd.store.errors import RefusedError, StoreError
 
 _GATEWAYS = {"milter": "milter", "smtp": "smtp.server", "spamc": "spamc.server"}
+_WITHOUT_FILES = ("worker", "milter", "smtp")
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 #: Seconds that mail waits at the start for the model to load. After that it passes `unscored` until it has.
 _WAIT_FOR_MODEL = 3
@@ -97,7 +99,9 @@ def _watch(settings: LiveSettings, model: LiveModel, stop: threading.Event) -> N
 class _Supervisor:
     def __init__(self, origin: Origin, settings: Settings, listeners: dict[str, socket.socket]) -> None:
         self._origin, self._listeners, self._queue = origin, listeners, WorkQueue()
-        self._settings = live = LiveSettings(settings)
+        # Its own copy: it may hold rights that its children lack, and must not unpickle their memory.
+        self._settings = settings
+        self._live = live = LiveSettings(settings)
         self._model = model = LiveModel()
         self._knowledge = knowledge = LiveKnowledge()
         Database.may_create = lambda: not model.is_published
@@ -119,9 +123,12 @@ class _Supervisor:
         if "web" in listeners:
             self._others.append(Child("web", partial(web.serve, listeners["web"], live)))
         for child in self._gateways + self._others:
-            child.run = partial(self._run_with_own_listener, child.role, child.run)
+            child.run = partial(self._run_confined, child.role, child.run)
 
     def start(self) -> None:
+        if hidden := privileges.out_of_reach(self._files()):
+            fix = "let the data folder's owner read it, or use deploy/install"
+            log.warning("keeping the right to read any file", because_of=str(hidden[0]), fix=fix)
         gc.freeze()  # So that collections in the children leave the pages that they share alone.
         self._tend(
             self._others,
@@ -158,7 +165,7 @@ class _Supervisor:
             if self._pool:
                 self._pool.tend()
             for child in children:
-                child.tend(patience=self._settings().daemon.deadline)
+                child.tend(patience=self._settings.daemon.deadline)
             if until() or time.monotonic() > deadline:
                 return
             if received := signal.sigtimedwait(_SIGNALS, tick):
@@ -167,7 +174,7 @@ class _Supervisor:
                     self._reload()
 
     def _reload(self) -> None:
-        old = self._settings()
+        old = self._settings
         try:
             new = self._origin.load()
         except Exception as error:  # noqa: BLE001 - the edge: no config file may stop the daemon.
@@ -180,11 +187,12 @@ class _Supervisor:
         changed += ["daemon.workers"] * (new.daemon.workers != old.daemon.workers)
         changed += ["daemon.log_level"] * (new.daemon.log_level != old.daemon.log_level)
         store = msgspec.structs.replace(new.store, url=old.store.url)
-        self._settings.post(msgspec.structs.replace(new, **fixed, store=store))
+        self._settings = msgspec.structs.replace(new, **fixed, store=store)
+        self._live.post(self._settings)
         log.info("reloaded", needs_restart=changed)
 
     def _gateway(self, outbox: Outbox) -> Child:
-        name, live = outbox.gateway, self._settings
+        name, live = outbox.gateway, self._live
         serve = import_module(f"spamd.gateways.{_GATEWAYS[name]}").serve
         # Enough that each worker finds its next message waiting, whatever slow mail holds.
         workers = self._queue.client(min(2 * live().daemon.workers, _MOST_CHANNELS) + MOST_SLOW)
@@ -195,10 +203,13 @@ class _Supervisor:
 
         return Child(name, run)
 
-    def _run_with_own_listener(
-        self, role: str, run: Callable[[threading.Event], None], stop: threading.Event
-    ) -> None:
-        """A socket that is open anywhere takes connections, which would wait in vain during a stop."""
+    def _files(self) -> list[Path]:
+        named = [*privileges.files_in(self._settings), *filter(None, [self._origin.file])]
+        return [*privileges.CODE, *named, *self._settings.data.glob("*")]
+
+    def _run_confined(self, role: str, run: Callable[[threading.Event], None], stop: threading.Event) -> None:
+        privileges.shed(privileges.CODE if role in _WITHOUT_FILES else self._files())
+        # A socket that is open anywhere takes connections, which would wait in vain during a stop.
         for name, listener in self._listeners.items():
             if name != ("metrics" if role == "monitor" else role):
                 listener.close()

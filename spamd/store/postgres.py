@@ -33,7 +33,11 @@ class Postgres:
             f"SET LOCAL idle_in_transaction_session_timeout = {FROZEN_SECONDS * 1000}"
         )
         try:
-            self.engine = create_engine(url, pool_pre_ping=True, pool_size=2, max_overflow=-1)
+            # Behind PgBouncer each transaction may get another server connection, with other statements.
+            unprepared = {"prepare_threshold": None}
+            self.engine = create_engine(
+                url, pool_pre_ping=True, pool_size=2, max_overflow=-1, connect_args=unprepared
+            )
         except ImportError:
             raise StoreError(
                 "PostgreSQL needs its driver: in a clone, run `sudo deploy/install postgres` (service) "

@@ -1,6 +1,5 @@
 """The real daemon, and real processes, with a database that fails."""
 
-import ctypes
 import multiprocessing
 import os
 import random
@@ -11,7 +10,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from threading import Event
 
 import pytest
@@ -125,13 +123,6 @@ def corrupt(daemon, file):
     daemon.cli("restore", "--force", daemon.folder / "backup")
 
 
-def obey_file_modes():
-    """Make root's children give up CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH (PR_CAPBSET_DROP)."""
-    is_roots = Path(__file__).stat().st_uid == 0  # Else the second is the way into a closed home folder.
-    for capability in (1, 2) if is_roots else (1,):
-        ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)
-
-
 @pytest.fixture
 def service(folder, fault):
     daemon = Daemon(folder, CONFIG)
@@ -144,7 +135,7 @@ def service(folder, fault):
         stack.callback(daemon.stop)
         with Database.open(Settings(data=daemon.data)) as database:
             Ledger(database).teach(mixture(0, 40))
-        yield daemon.start(preexec_fn=obey_file_modes)
+        yield daemon.start()
 
 
 @pytest.mark.parametrize("fault", [locked, full, unreadable, read_only, corrupt])
