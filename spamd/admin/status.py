@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from spamd.admin import review
 from spamd.config.feedback import Policy
 from spamd.labels import Label, Source, Verdict
 from spamd.learning.trainer import daemon_is_running, scoring_fault
@@ -71,6 +72,9 @@ def _missing(now: Status, database: Database) -> Iterator[str]:
         yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` gives the fix."
     if held := sum(account.held_back for account in now.accounts):
         yield f"{held} moves were over `feedback.daily_limit`. If right, teach them with `spamd learn`."
+    if batches := review.batches(database):
+        moves = sum(batch.messages for batch in batches)
+        yield f"{moves:,} of users' moves are held, and teach nothing yet: see `spamd review`."
     for login, sign in outgoing.abusers(database, datetime.now(UTC)).items():
         what = "mostly spam" if sign is outgoing.Abuse.SPAM else "far more mail than usual"
         yield f"The login {login} has sent {what} in the last hour. If it was hijacked, change its password."

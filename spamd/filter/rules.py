@@ -1,6 +1,7 @@
 """What decides before the score does: GTUBE, the postmaster's entries, and the recipient's own moves."""
 
 from spamd.config import Settings
+from spamd.config.feedback import Policy
 from spamd.filter import lists
 from spamd.filter.decision import Decision, action
 from spamd.filter.envelope import Envelope
@@ -29,6 +30,10 @@ def by_rule(
     if entry:
         reject = entry.entry.reject and may_refuse(envelope, settings)
         return _decision(entry.verdict, entry.decided_by, settings, reject), entry.rule
+    if envelope.outgoing or settings.feedback.policy is Policy.NONE:
+        return None, ""
+    if preferred := knowledge.preferences.match(mail, envelope.recipients):
+        return _decision(preferred.verdict, DecidedBy.PREFERENCE, settings), preferred.rule
     return None, ""
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from spamd.filter.knowledge import Knowledge
 from spamd.filter.lists import Lists
+from spamd.filter.preferences import Preferences
 from spamd.learning.standing import StandingFollower
 from spamd.senders.standing import Standing
-from spamd.store import lists, outgoing
+from spamd.store import lists, outgoing, preferences
 from spamd.store.database import Database
 
 #: Gives its part when that has changed since the last call, and None otherwise.
@@ -35,11 +36,15 @@ def for_files(database: Database) -> Knowledge:
     """What bears on mail that has no envelope. Standing does only through the domains that fraud imitates."""
     site = database.settings.site
     standing = StandingFollower()(database) if site.domains or site.protected_names else None
-    return Knowledge(_lists(database), standing or Standing())
+    return Knowledge(_lists(database), standing=standing or Standing())
 
 
 def _lists(database: Database) -> Lists:
     return Lists(lists.load(database))
+
+
+def _preferences(database: Database) -> Preferences:
+    return Preferences(*preferences.load(database))
 
 
 def _abusers(database: Database) -> frozenset[str]:
@@ -50,6 +55,7 @@ def _abusers(database: Database) -> frozenset[str]:
 
 FOLLOWERS: dict[str, Callable[[], Follower]] = {
     "lists": partial(_Changes, lists.revision, _lists),
+    "preferences": partial(_Changes, preferences.revision, _preferences),
     "standing": StandingFollower,
     "abusers": partial(_Changes, _abusers, _abusers),
 }

@@ -22,6 +22,7 @@ from spamd.mail.features import correspondent
 from spamd.mail.parse import Mail
 from spamd.senders import identities
 from spamd.store import correspondents, outgoing, selection, sightings
+from spamd.store.clock import trusted_now
 from spamd.store.database import Database, StoreError
 from spamd.store.history.record import Record
 from spamd.store.ledger import Ledger
@@ -93,8 +94,9 @@ class TrafficObserver:
                     self._write(database, notes, now)
                     notes = _Notes()
                 if time.monotonic() > expire_at:
-                    sightings.expire(database, now.date())
-                    outgoing.expire(database, now)
+                    trusted = trusted_now(database)
+                    sightings.expire(database, trusted.date())
+                    outgoing.expire(database, trusted)
                     expire_at = time.monotonic() + _EXPIRY_SECONDS
             except StoreError:
                 pass  # The trainer reports it.
