@@ -53,7 +53,7 @@ def gather(database: Database) -> Status:
         accounts=account_states(database),
         missing=[],
     )
-    now.missing.extend(_missing(now, database))
+    now.missing.extend((*_missing(now, database), *_troubles(now, database)))
     return now
 
 
@@ -68,6 +68,9 @@ def _missing(now: Status, database: Database) -> Iterator[str]:
         yield "No filter is running on this data: start the service, or `spamd serve`."
     if not (now.accounts or database.settings.imap.accounts) and now.policy is not Policy.NONE:
         yield "No mailbox is watched, so users' moves teach nothing: add [[imap.accounts]] to the config."
+
+
+def _troubles(now: Status, database: Database) -> Iterator[str]:
     if failing := sum(account.state is State.FAILING for account in now.accounts):
         yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` gives the fix."
     if held := sum(account.held_back for account in now.accounts):
