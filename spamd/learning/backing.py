@@ -54,6 +54,7 @@ def stance(label: Label, signs: Signs, thresholds: Thresholds) -> Stance:
         step = sum(score < bound for bound in (thresholds.spam, thresholds.unsure, SURE_HAM))
     else:
         step = sum(score >= bound for bound in (thresholds.unsure, thresholds.spam, SURE_SPAM))
+        step = max(step, STANCES.index(DOUBTS) * signs.suspect)  # The score is without the sender checks.
     need, surprise = STANCES[step]
     # Suspect mail may be forged, so what the site thinks of its sender says nothing.
     wanted = 0 if signs.suspect else signs.wanted

@@ -1,7 +1,7 @@
 """How a message came, and for which address: from its history record, or else from its header. No I/O."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from email.utils import getaddresses
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from spamd.store.history.record import Record
 _FOR = re.compile(r"(?i)\bfor <?([^\s<>;]{1,64}@[^\s<>;]{1,255})")
 #: Received fields further down are taken to be the sender's.
 _OWN_HOPS = 5
-_MAX_FIELD = 1000
+_MAX_FIELD, _MAX_ADDRESS = 1000, 254
 
 
 def with_delivery(mail: Mail, records: Sequence[Record]) -> Mail:
@@ -32,11 +32,14 @@ def client_of(mail: Mail, header: bytes, site: Site) -> str:
     return mail.delivery.client if mail.delivery else _own_hops(header, site)[1]
 
 
-def login_addresses(user: str, site: Site) -> dict[str, bool]:
-    """What an account's name alone says of its address. As below, each comes with whether it is certain."""
-    if "@" in user:
-        return {canonical(user): True}
-    return {canonical(f"{user}@{site.domains[0]}"): False} if len(site.domains) == 1 else {}
+def named_after(user: str, headers: Iterable[bytes], site: Site) -> dict[str, bool]:
+    """The addresses that an account's name points to, each with whether that is certain."""
+    name, domain = mailbox(user)
+    if domain:
+        return _addresses([user], certain=True)
+    shown = [to for header in headers for to in _shown(header) if mailbox(to)[0] == name]
+    ours = [to for to in shown if not site.domains or mailbox(to)[1] in site.domains]
+    return _addresses([f"{name}@{site.domains[0]}"] if len(site.domains) == 1 else ours, certain=False)
 
 
 def recipients_of(user: str, header: bytes, records: Sequence[Record], site: Site) -> dict[str, bool]:
@@ -45,15 +48,20 @@ def recipients_of(user: str, header: bytes, records: Sequence[Record], site: Sit
     top = header[: first_hop.start()] if first_hop else header
     traced = values(top, "delivered-to", "x-original-to", "envelope-to")
     traced += [found for received in _own_hops(header, site)[0] for found in _FOR.findall(received)]
-    enveloped = {to for record in records if not record.outgoing for to in record.recipients}
-    shown = {
-        address for _, address in getaddresses([one[:_MAX_FIELD] for one in values(header, "to", "cc")[:2]])
+    others = {to for record in records if not record.outgoing for to in record.recipients}
+    others = others or (set() if traced else _shown(header))
+    guessed = [to for to in others if len(others) == 1 or mailbox(to)[0] == user.lower()]
+    return _addresses(guessed, certain=False) | _addresses(traced[: 2 * _OWN_HOPS], certain=True)
+
+
+def _shown(header: bytes) -> set[str]:
+    return {to for _, to in getaddresses([one[:_MAX_FIELD] for one in values(header, "to", "cc")[:2]])}
+
+
+def _addresses(found: Iterable[str], certain: bool) -> dict[str, bool]:
+    return {
+        canonical(to): certain for to in found if "@" in to and to.isprintable() and len(to) <= _MAX_ADDRESS
     }
-    guessed = [to for to in enveloped or shown if mailbox(to) == mailbox(f"{user}@{mailbox(to)[1]}")]
-    if len(sole := enveloped or (set() if traced else shown)) == 1:
-        guessed += sole
-    found = dict.fromkeys(map(canonical, guessed), False) | dict.fromkeys(map(canonical, traced[:10]), True)
-    return {to: certain for to, certain in found.items() if "@" in to and to.isprintable() and len(to) <= 254}
 
 
 def _own_hops(header: bytes, site: Site) -> tuple[list[str], str]:

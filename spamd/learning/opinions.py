@@ -13,8 +13,9 @@ from spamd.labels import SAMPLES, Label
 from spamd.learning import binding, deliveries, settling
 from spamd.learning.opinion import Hint, Opinion
 from spamd.learning.weighing import Weighing
+from spamd.mail.addresses import mailbox
 from spamd.store import opinions as stored_opinions
-from spamd.store import preferences, selection
+from spamd.store import preferences, selection, watching
 from spamd.store.database import Database
 from spamd.store.history.record import Record
 from spamd.store.ledger import Ledger, Outcome, Vote
@@ -46,9 +47,8 @@ def consider(
             weighing = Weighing(database, connection, user, now)
             changed = weighing.weigh(rest)
             if settings.feedback.policy is not Policy.NONE:
-                preferences.note_addresses(
-                    connection, user, deliveries.login_addresses(user, settings.site), now
-                )
+                named = deliveries.named_after(user, [one.header for one in rest], settings.site)
+                preferences.note_addresses(connection, user, named, now)
                 binding.bind(connection, user, weighing.meant, weighing.taken_back, settings.site, now)
         votes = [Vote(at, one.mail, one.label, one.source, user, one.arrived) for at, one in samples.items()]
         outcomes = settling.settle(database, changed, now, {one.digest: one.mail for one in rest}, votes)
@@ -84,12 +84,22 @@ def note_deliveries(
     site = database.settings.site
     if not headers or database.settings.feedback.policy is Policy.NONE:
         return
-    seen = deliveries.login_addresses(user, site)
+    seen = deliveries.named_after(user, headers.values(), site)
     for digest, header in headers.items():
         for address, certain in deliveries.recipients_of(user, header, records.get(digest, ()), site).items():
             seen[address] = certain or seen.get(address, False)
     with database.write() as connection:
         preferences.note_addresses(connection, user, seen, now or datetime.now(UTC))
+
+
+def account_named(database: Database, name: str) -> str:
+    """A user is one voter, whether spamc gives their login or their address."""
+    user, domain = mailbox(name)
+    watched = {account.name: mailbox(account.name) for account in watching.account_states(database)}
+    same = [one for one, its in watched.items() if its == (user, domain)] or [
+        one for one, its in watched.items() if its[0] == user and not (domain and its[1])
+    ]
+    return same[0] if len(same) == 1 else name
 
 
 def _is_plain_sample(opinion: Opinion, unsure: float) -> bool:

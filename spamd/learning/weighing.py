@@ -75,7 +75,9 @@ class Weighing:
         said = self._own.get((opinion.digest, opinion.label))
         if not said or opinion.hint in ODDITIES:
             return not said
-        return not said.weight or said.state is State.DROPPED or RANKS[opinion.source] > RANKS[said.source]
+        firmer = said.state is State.WAITING and said.weight < backing.WEIGHTS[opinion.hint]
+        void = not said.weight or said.state is State.DROPPED
+        return void or firmer or RANKS[opinion.source] > RANKS[said.source]
 
     def _weighed(self, opinions: Sequence[Opinion]) -> Iterator[StoredOpinion]:
         wanted = evidence.wanted(self._connection, {one.digest: one.mail for one in opinions})
