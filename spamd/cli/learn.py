@@ -12,6 +12,7 @@ from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label
 from spamd.learning.alongside import learning_alongside
+from spamd.mail.mailboxes import EMPTY_MAILBOX
 from spamd.model.readiness import shortfall
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Outcome
@@ -33,7 +34,7 @@ Examples:
 def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: str | None) -> None:
     """Teach it spam and ham.
 
-    A PATH is a message, a folder, an mbox (also gzipped), a Maildir, or - for standard input. Learning the
+    A PATH is a message, a folder, an mbox (also compressed), a Maildir, or - for standard input. Learning the
     same mail again changes nothing, and the other label corrects it. These lessons outrank users' moves.
     """
     if click.get_current_context().args or not (spam or ham or index):
@@ -58,6 +59,8 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
     click.echo(f"The ledger holds {counts[Label.SPAM]} spam and {counts[Label.HAM]} ham.")
     if missing:
         click.echo(f"It needs {missing} before it gives verdicts.")
+    if empty := report.names.get(EMPTY_MAILBOX):
+        raise SpamdError(printable(f"{empty[0]} is empty: check the path. The other mail was learned."))
 
 
 def _lines(report: Report) -> Iterator[str]:

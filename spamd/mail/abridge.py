@@ -2,7 +2,8 @@
 
 Cutting at a fixed size would let a flood of headers or a large attachment hide the text behind it. So a
 long header keeps its start and the fields that matter most, and a long body keeps its first WHOLE bytes
-and the start of each later MIME part. The result does not depend on how the body was cut into chunks.
+and the start of each later MIME part. A file that can only be read whole is kept whole, while there is room.
+The result does not depend on how the body was cut into chunks.
 """
 
 import re
@@ -13,11 +14,15 @@ HEADER = 128 * 1024
 WHOLE = 384 * 1024
 PART_START = 32 * 1024
 LATER_PARTS = 512 * 1024
+LATER_FILES = 2 * 1024 * 1024
 
 _CHUNK = 64 * 1024
 _PART_HEADER = 1024
 _BOUNDARY = b"\n--"
 _ATTACHMENT = re.compile(rb"(?i)\ncontent-type:\s*(?:application|audio|font|image|video)/")
+_TEXT_FILE = re.compile(rb"(?i)\.(?:[sx]?html?|svg|ics|eml|txt)\b|svg\+xml")
+# How PDF, PNG, JPEG, GIF, WebP, zip, TNEF and S/MIME files begin, in base64.
+_FILE = re.compile(rb"(?:\A|\n\r?\n)\s?\s?(?:JVBERi|iVBORw|/9j/|R0lGOD|UklGR|UEsDB|eJ8\+I|MI[A-M])")
 _VITAL_FIELDS = ("from", "to", "subject", "content-type", "content-transfer-encoding")
 _VITAL_BYTES = 5000
 
@@ -38,9 +43,9 @@ class Abridger:
 
     def __init__(self) -> None:
         self._kept: list[bytes] = []
-        self._whole_room = WHOLE
-        self._parts_room = LATER_PARTS
-        self._part = b""  # The start of the part being read. Empty in the part where WHOLE ran out.
+        self._whole_room, self._parts_room, self._files_room = WHOLE, LATER_PARTS, LATER_FILES
+        self._part = bytearray()  # The start of the part being read.
+        self._is_rest = True  # Whether that is the part in which WHOLE ran out.
         self._tail = b""  # May be the start of a boundary.
 
     def feed(self, chunk: bytes) -> None:
@@ -52,8 +57,9 @@ class Abridger:
             self._feed_parts(self._tail + chunk)
 
     def result(self) -> bytes:
-        self._extend_part(self._tail)
-        self._end_part()
+        if not self._whole_room and self._parts_room > 0:
+            self._extend_part(self._tail)
+            self._end_part()
         return b"".join(self._kept)
 
     def _feed_parts(self, chunk: bytes) -> None:
@@ -64,23 +70,36 @@ class Abridger:
             self._end_part()
             if self._parts_room <= 0:
                 return
-            self._part = _BOUNDARY
+            self._part += _BOUNDARY
         self._extend_part(last[:-2])
         self._tail = last[-2:]
 
     def _extend_part(self, piece: bytes) -> None:
-        if self._part:
-            self._part += piece[: PART_START - len(self._part)]
+        self._part += piece[: PART_START + self._files_room + 1 - len(self._part)]
 
     def _end_part(self) -> None:
-        part = self._part[:_PART_HEADER] if _ATTACHMENT.search(self._part, 0, _PART_HEADER) else self._part
-        self._kept.append(part)
-        self._parts_room -= max(len(part), 128)  # So that tiny parts cannot keep us busy.
-        self._part = b""
+        part, self._part = self._part, bytearray()
+        start = b"".join(self._kept).rpartition(_BOUNDARY)[2] if self._is_rest else part
+        start = start[:_PART_HEADER]
+        if (
+            (self._is_rest or len(part) > _PART_HEADER)
+            and len(part) <= self._files_room
+            and _FILE.search(start)
+        ):
+            self._files_room -= len(part)
+        elif self._is_rest:
+            part.clear()
+        else:
+            del part[
+                _PART_HEADER if _ATTACHMENT.search(start) and not _TEXT_FILE.search(start) else PART_START :
+            ]
+            self._parts_room -= max(len(part), 128)  # So that tiny parts cannot keep us busy.
+        self._kept.append(bytes(part))
+        self._is_rest = False
 
 
 def abridge(raw: bytes) -> bytes:
-    """Return at most about 1 MiB of a message. One that is already abridged stays much as it is."""
+    """Return at most about 3 MiB of a message. One that is already abridged stays much as it is."""
     if len(raw) <= HEADER:
         return raw
     blank, abridger = blank_line(raw), Abridger()

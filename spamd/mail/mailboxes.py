@@ -15,17 +15,20 @@ from typing import NamedTuple, cast
 from spamd.errors import SpamdError
 from spamd.labels import Label
 from spamd.mail import saved
+from spamd.mail.charsets import decode_words
 from spamd.mail.folders import Purpose, purpose_of
 from spamd.mail.headers import value
 
 HOUSEKEEPING = re.compile(
-    r"\..*|.*\.(?:msf|lock)|dovecot(?:\.(?:\w+\.)?index|\.mailbox\.log|-uid|-keywords|-acl).*|subscriptions"
+    r"\..*|.*\.(?:msf|lock|emlxpart)|dovecot(?:\.(?:\w+\.)?index|\.mailbox\.log|-uid|-keywords|-acl).*|subscriptions"
     r"|maildir(?:folder|size)|courier\w+|(?:msgFilterRules|popstate)\.dat|(?:filter|junk)log\.html"
     r"|table_of_contents|Info\.plist|Thumbs\.db|desktop\.ini|__MACOSX"
 )
+EMPTY_MAILBOX = "an empty mailbox"
 MAILDIR_PARTS = ("cur", "new")
 MAILDIR_DELETED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z]*$")
-MAILBOX_SUFFIX = re.compile(r"(?:\.(?:sbd|mbox|gz))+$", re.IGNORECASE)
+MAILBOX_SUFFIX = re.compile(r"(?:\.(?:sbd|mbox|gz|bz2|xz|zst|lz4))+$", re.IGNORECASE)
+GMAIL_LABEL = re.compile(r'\s*"[^"]*"|[^,]+')
 #: Header fields in which a mail program notes that it has yet to drop a message from an mbox.
 MBOX_DELETED = {
     "X-Mozilla-Status": r"\w{3}[89a-f]\b",
@@ -58,11 +61,13 @@ def read(path: str | Path, label: Label | None = None) -> Iterator[Message | Ski
     mailbox of ham, are then skipped, and so is a message too broken to be recognised as one.
     """
     if str(path) == "-":
-        return _stream("-", cast(BufferedReader, sys.stdin.buffer), label)
+        return _or_empty("-", _stream("-", cast(BufferedReader, sys.stdin.buffer), label))
     if not os.path.lexists(path):
         raise SpamdError(f"{path}: no such file or folder")
     path = Path(path)
-    return _folder(path, label, set()) if os.path.isdir(path) else _file(path, label)  # noqa: PTH112
+    if os.path.isdir(path):  # noqa: PTH112
+        return _folder(path, label, set())
+    return _or_empty(str(path), _file(path, label))
 
 
 def read_one(path: Path, label: Label | None = None) -> Message | Skipped:
@@ -81,7 +86,10 @@ def read_index(path: str | Path) -> list[tuple[Label, str, Path]]:
     except OSError as error:
         raise SpamdError(f"{path}: cannot read the INDEX: {error.strerror}") from error
     lines = enumerate(map(str.strip, text.split("\n")), 1)
-    return [_entry(Path(path), number, line) for number, line in lines if line and line[0] != "#"]
+    entries = [_entry(Path(path), number, line) for number, line in lines if line and line[0] != "#"]
+    if not entries:
+        raise SpamdError(f"{path}: the INDEX is empty; it needs lines 'spam PATH' or 'ham PATH'")
+    return entries
 
 
 def indexed_bytes(path: Path) -> bytes:
@@ -106,10 +114,19 @@ def _entry(index: Path, number: int, line: str) -> tuple[Label, str, Path]:
     return Label(entry[1].lower()), entry[2], file
 
 
+def _or_empty(name: str, found: Iterator[Message | Skipped]) -> Iterator[Message | Skipped]:
+    """An empty mbox among others is usual. One that is given by name is a mistake."""
+    yield next(found, Skipped(name, EMPTY_MAILBOX))
+    yield from found
+
+
 def _folder(folder: Path, label: Label | None, seen: set[Path]) -> Iterator[Message | Skipped]:
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
+    if folder.name == "dbox-Mails":
+        yield Skipped(str(folder), saved.DBOX)
+        return
     try:
         entries = sorted(filter(_is_wanted, folder.iterdir()))
     except OSError as error:
@@ -131,6 +148,8 @@ def _folder(folder: Path, label: Label | None, seen: set[Path]) -> Iterator[Mess
 def _is_wanted(entry: Path) -> bool:
     if entry.name == "tmp":
         return not _is_maildir(entry.parent)
+    if entry.name == "Attachments":  # Apple Mail keeps them apart from their messages.
+        return not (entry.parent / "Messages").is_dir()
     return not HOUSEKEEPING.fullmatch(entry.name) or _is_maildir(entry)
 
 
@@ -166,7 +185,7 @@ def _file(path: Path, label: Label | None) -> Iterator[Message | Skipped]:
 
 def _holds_one_message(path: Path) -> bool:
     in_maildir = path.parent.name in MAILDIR_PARTS and re.match(r"\d+\.", path.name)
-    return bool(in_maildir) or path.name.lower().endswith((".eml", ".eml.gz"))
+    return bool(in_maildir) or path.name.lower().endswith((".eml", ".eml.gz", ".emlx"))
 
 
 def _stream(name: str, stream: BufferedReader, label: Label | None) -> Iterator[Message | Skipped]:
@@ -187,7 +206,7 @@ def _from_mbox(name: str, raw: bytes, label: Label | None) -> Message | Skipped:
     if any(re.match(flag, value(header, field), re.IGNORECASE) for field, flag in MBOX_DELETED.items()):
         return Skipped(name, "marked as deleted")
     # Gmail exports all its folders as one mbox.
-    if misfit := _misfit(value(header, "X-Gmail-Labels").split(","), label):
+    if misfit := _misfit(GMAIL_LABEL.findall(decode_words(value(header, "X-Gmail-Labels"))), label):
         return Skipped(name, f"filed as {misfit} mail in Gmail")
     return _vetted(name, raw, strict=bool(label))
 

@@ -71,7 +71,7 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
 def parse(raw: bytes, authserv_ids: Collection[str] = ()) -> Mail:
     message = open_message(abridge(raw))
     root = message.root
-    report = delivery_report(root, root.value(b"from"))
+    report = delivery_report(root)
     mail = _with_returned(message, report) if report else _excerpt(message)
     return (
         msgspec.structs.replace(mail, vouched=vouched_domains(root, authserv_ids)) if authserv_ids else mail

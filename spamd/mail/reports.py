@@ -14,12 +14,13 @@ _RETURNED = (
     "message/global-headers",
     "message/rfc822-headers",
 )
-_MAIL_SYSTEM = re.compile(r"(?i)mail(?:er)?[-_. ]?daemon|post_?master|mail delivery (?:sub)?system|<>|^\s*$")
+_MAIL_SYSTEM = re.compile(r"(?i)mail(?:er)?[-_. ]?daemon|post_?master|mail delivery (?:sub)?system")
 _USUAL_FIELDS = ("return-path", "received", "from", "to", "date", "subject", "message-id", "dkim-signature")
 _QUOTED_HEADER = re.compile(
     rb"(?im)^(?:%b|mime-version|delivered-to|x-received):" % "|".join(_USUAL_FIELDS).encode()
 )
 _STATUS_CODE = re.compile(rb"\b[45](?:\d\d[ :-]|\.\d{1,3}\.\d{1,3}\b)")
+_FAILURE = re.compile(r"(?i)undeliver|returned mail|fail|not be delivered|delay")
 _SEARCHED = 64 * 1024
 
 
@@ -31,17 +32,15 @@ class Report(NamedTuple):
     start: int = 0
 
 
-def delivery_report(root: Part, sender_field: str) -> Report | None:
-    """RFC 3464's form, or a mail system's own words with a status code or the returned mail."""
+def delivery_report(root: Part) -> Report | None:
+    """RFC 3464's form, or a mail system's own words that tell of a failure or quote the returned mail."""
     leaves = root.leaves()
     is_standard = any(leaf.kind in _STATUS for leaf in leaves) or (
         root.kind == "multipart/report"
         and b"delivery-status" in b"".join(root.parameters(b"report-type")).lower()
     )
     names_recipients = b"x-failed-recipients" in root.header
-    if not (
-        is_standard or names_recipients or (b"from" in root.header and _MAIL_SYSTEM.search(sender_field))
-    ):
+    if not (is_standard or names_recipients or _MAIL_SYSTEM.search(root.value(b"from"))):
         return None
     for leaf in leaves:
         if leaf.kind in _RETURNED:
@@ -51,7 +50,8 @@ def delivery_report(root: Part, sender_field: str) -> Report | None:
         if (start := _quoted_header(text)) is not None:
             return Report(text[start:], leaf, start)
     has_code = any(_STATUS_CODE.search(text, 0, _SEARCHED) for _, text in texts)
-    return Report() if is_standard or names_recipients or has_code else None
+    says_so = has_code or _FAILURE.search(root.value(b"subject"))
+    return Report() if is_standard or names_recipients or says_so else None
 
 
 def _quoted_header(text: bytes) -> int | None:

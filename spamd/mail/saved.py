@@ -1,18 +1,17 @@
-"""The messages in one saved file: a single message or an mbox, either of them gzipped.
+"""The messages in one saved file: a single message or an mbox, either of them compressed.
 
 What saving added (a byte-order mark, `From ` lines, their quoting) is taken off, so a message is the
 same from whichever kind of file it comes. Memory follows the largest message, not the file.
 """
 
-import gzip
 import re
-import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from functools import partial
 from io import BufferedReader, BytesIO
 from itertools import chain, dropwhile
 
+from spamd.mail.compressed import unpacked
 from spamd.mail.headers import field_pattern, header
 
 #: Twice what the most generous mail providers accept. The rest of a longer message is dropped.
@@ -20,10 +19,14 @@ MAX_MESSAGE_BYTES = 300_000_000
 #: How far into a file the first well-known header field may lie.
 SNIFFED_BYTES = 65_536
 #: What reading a missing, forbidden or damaged file raises.
-UNREADABLE = (OSError, EOFError, zlib.error)
+UNREADABLE = (OSError, EOFError)
 
-GZIP = b"\x1f\x8b"
+DBOX = (
+    "in Dovecot's sdbox or mdbox format; copy it with `doveadm backup -u USER maildir:/tmp/USER`, "
+    "and give that Maildir"
+)
 FOREIGN = {
+    rb"[12] M[0-9a-f]+ C[0-9a-f]+\s": DBOX,
     rb"\xd0\xcf\x11\xe0": "an Outlook .msg or Office file; export the mail as .eml or mbox",
     rb"!BDN": "an Outlook .pst or .ost file; convert it to mbox with readpst",
     rb"\x89PNG|\xff\xd8\xff|GIF8|II\*\0|MM\0\*|BM....\0\0|RIFF....WEBP|....ftyp": "a picture, not mail",
@@ -41,16 +44,18 @@ SEPARATOR = re.compile(
     rb"From (?:\S+ +\w{3} \w{3} +\d+ \d\d:\d\d|(?:.{0,400}\d:\d\d.{0,40}|\S*\s*)\n" + FIELD.pattern + rb")"
 )
 ENVELOPE = re.compile(rb">?From (?![ \t]*:)[^\n]*\n")
+# Apple Mail writes the length of the message before it, and a property list after it.
+EMLX_LENGTH = re.compile(rb"\d{1,10} *\r?\n(?=" + FIELD.pattern + rb"|From )")
 QUOTED_FROM = re.compile(rb"\n>(>*From )")
 
 
-def unpacked(stream: BufferedReader) -> BufferedReader:
-    return BufferedReader(gzip.GzipFile(fileobj=stream)) if stream.peek(2).startswith(GZIP) else stream
-
-
 def unwrapped(raw: bytes) -> bytes:
-    """A single message without what an editor or a delivery agent put before it."""
+    """A single message without what an editor, a delivery agent or Apple Mail put around it."""
     raw = _with_line_feeds(raw.removeprefix(BOM_UTF8).lstrip())
+    if length := EMLX_LENGTH.match(raw):
+        # Not by the length, which is wrong once the line ends have been changed.
+        properties = raw.rfind(b"<?xml")
+        raw = raw[length.end() : properties if b"<plist" in raw[max(properties, 0) :][:300] else None]
     envelope = ENVELOPE.match(raw)
     return raw[envelope.end() :] if envelope else raw
 

@@ -61,7 +61,7 @@ def _filtered(root: Part) -> list[bytes]:
 def _forwarded(root: Part) -> list[bytes]:
     is_named_so = bool(_FORWARD_PREFIX.match(subject_of(root)))
     attached = [part for part in root.leaves() if is_message(part)]
-    if not (attached or is_named_so) or delivery_report(root, root.value(b"from")):
+    if not (attached or is_named_so) or delivery_report(root):
         return []
     if not attached:
         return _quoted(root)

@@ -192,8 +192,9 @@ def test_a_message_with_no_header_is_scored_but_not_learned(tmp_path):
     assert raws(tmp_path, Label.SPAM) == []
 
 
-def test_an_empty_mbox_holds_nothing(tmp_path):
-    assert list(read(write(tmp_path, {"box": b""}) / "box")) == []
+def test_an_empty_mbox_is_reported_only_when_given_by_name(tmp_path):
+    assert reasons(write(tmp_path, {"box": b""}) / "box") == ["an empty mailbox"]
+    assert list(read(tmp_path)) == []
 
 
 def test_links_and_pipes_in_a_folder_neither_loop_nor_block(tmp_path):

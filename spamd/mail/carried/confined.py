@@ -3,6 +3,7 @@
 C code cannot be interrupted in any other way, and its crash then costs only the file.
 """
 
+import gc
 import os
 import resource
 import signal
@@ -53,6 +54,7 @@ def confined(read: Callable[[], Iterable[Finding]]) -> tuple[list[Finding], bool
 
 def _run(read: Callable[[], Iterable[Finding]], writing: int) -> NoReturn:
     try:
+        gc.disable()  # A collection would copy every page of the parent.
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGPROF, signal.SIGALRM, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)

@@ -105,7 +105,9 @@ def _qr_codes(picture: Any) -> Finding:
 
     codes = [
         code.text
-        for code in zxingcpp.read_barcodes(picture, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode))
+        for code in zxingcpp.read_barcodes(
+            picture, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode), try_rotate=False
+        )
     ]
     written = (f"http://{code}" if code.lower().startswith("www.") else code for code in codes)
     return "qr", Page(

@@ -68,7 +68,8 @@ def _is_out_of_sight(style: dict[str, Any], is_box: bool, tag: str) -> bool:
     if any(map(get, _VANISHING)) or (is_box and get("indented")):
         return True
     has_size = (is_box or get("positioned")) and (tag not in _GROWS_TO_FIT or get("display") == "block")
-    return bool(has_size and get("clips") and any(map(get, _FLAT)))
+    is_propped = get("min-height") or get("padding-bottom")
+    return bool(has_size and get("clips") and not is_propped and any(map(get, _FLAT)))
 
 
 def _ground(style: dict[str, Any], colour: Colour, behind: Colour) -> Colour:
