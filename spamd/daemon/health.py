@@ -21,7 +21,7 @@ from spamd.config import Settings
 from spamd.daemon import shared_metrics
 from spamd.daemon.recorder import Recorder
 from spamd.labels import Label, Source, Verdict
-from spamd.store import outgoing, tallies
+from spamd.store import opinions, outgoing, tallies
 from spamd.store.database import Database, StoreError
 from spamd.store.ledger import Ledger
 from spamd.store.watching import AccountState, State, account_states
@@ -110,8 +110,9 @@ def _by_verdict(counted: Sequence[Metric], name: str) -> Counter[Verdict]:
 
 
 def _read_store(database: Database) -> list[Metric]:
-    with database.read():
+    with database.read() as connection:
         census, accounts = Ledger(database).census(), account_states(database)
+        held = opinions.held(connection)
         suspects = sorted(outgoing.abusers(database, datetime.now(UTC)).items())[:NAMED_ACCOUNTS]
     lessons = {kind: census.get(kind, 0) for kind in itertools.product(Label, Source)}
     return [
@@ -122,6 +123,8 @@ def _read_store(database: Database) -> list[Metric]:
             ["login", "sign"],
             dict.fromkeys(suspects, 1),
         ),
+        GaugeMetricFamily("spamd_held_batches", "Batches of moves that wait for `spamd review`.", len(held)),
+        GaugeMetricFamily("spamd_held_messages", "The messages in them.", sum(one.messages for one in held)),
         *_watcher(accounts),
     ]
 
