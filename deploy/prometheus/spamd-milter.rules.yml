@@ -28,7 +28,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The spam filter cannot use its database, so it learns nothing.
+          summary: The spam filter cannot use its database, or cannot score mail.
           action: >-
             /health names the cause. Free the disk, end the process that holds the lock, or run
             `spamd restore`. The filter recovers by itself.
@@ -87,3 +87,48 @@ groups:
           action: >-
             The mail server is probably passing mail by it. Run `spamd doctor`, and look for "milter" in
             the mail server's log.
+
+      - alert: SpamdMovesHeld
+        expr: spamd_held_batches > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Some of users' moves look like an accident or an attack, so they teach nothing yet.
+          action: >-
+            Run `spamd review` to approve or drop them. If nobody does, they expire, and no mail is affected.
+
+      - alert: SpamdLoginHijacked
+        expr: spamd_outgoing_suspect > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The login {{ $labels.login }} may be hijacked. The sign is its {{ $labels.sign }}.
+          action: >-
+            See what it sent with `spamd history --from ADDRESS`. If it was hijacked, change its password
+            and delete its mail from the queue.
+
+      - alert: SpamdResolverSilent
+        expr: spamd_dns_resolver_silent > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The DNS resolver does not answer, so SPF, DKIM, DMARC and the DNS lists are not checked.
+          action: >-
+            Mail is still scored by its content. Mend the resolver, or name another in `dns.servers`.
+
+      - alert: SpamdDnsListSetAside
+        expr: spamd_dns_list_set_aside > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The DNS list {{ $labels.zone }} answers wrongly, so it is not used.
+          action: >-
+            `spamd doctor` says what it answered. Many lists refuse queries that come through a public resolver.
+
+      - alert: SpamdHistoryDropping
+        expr: increase(spamd_history_dropped_total[15m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some messages are missing from the history. The mail itself is filtered as usual.
+          action: >-
+            Find the cause with `journalctl -u spamd-milter -g failure`. It is usually a full disk or a lock.

@@ -24,6 +24,10 @@ HEALTHY = {
     MOVES: "0x{n}",
     FAILING: "0x{n}",
     "spamd_healthy": "1x{n}",
+    "spamd_held_batches": "0x{n}",
+    "spamd_dns_resolver_silent": "0x{n}",
+    "spamd_dns_list_set_aside": "0x{n}",
+    "spamd_history_dropped_total": "3x{n}",
     "spamd_model_ready": "1x{n}",
     "spamd_imap_lag_seconds": "40x{n}",
 }
@@ -42,6 +46,11 @@ CASES = {
     "steady corrections at a new site": (None, 400, {MOVES: "0+1x400"}),
     "rising corrections": ("SpamdCorrectionsRising", 2040, {MOVES: "0+1x1800 1805+5x239"}),
     "a few corrections after none": (None, 2040, {MOVES: "0x1800 5x239"}),
+    "held moves": ("SpamdMovesHeld", 24, {"spamd_held_batches": "0x12 1x11"}),
+    "hijacked": ("SpamdLoginHijacked", 24, {'spamd_outgoing_suspect{login="a",sign="spam"}': "_x23 1 1"}),
+    "dead resolver": ("SpamdResolverSilent", 24, {"spamd_dns_resolver_silent": "0x12 1x11"}),
+    "dead list": ("SpamdDnsListSetAside", 24, {"spamd_dns_list_set_aside": "0x12 1x11"}),
+    "gaps in the history": ("SpamdHistoryDropping", 24, {"spamd_history_dropped_total": "0+9x24"}),
     "silence": ("SpamdSilent", 96, {HAM: "7x96", UNSCORED: "0x96"}),
     "a quiet hour or two": (None, 36, {HAM: "7x36", UNSCORED: "0x36"}),
 }
