@@ -16,7 +16,7 @@ from spamd.filter.decision import GRACE, Decision, Screen
 from spamd.filter.envelope import Envelope
 from spamd.gateways.spool import Spool
 from spamd.gateways.verified import screen_verified
-from spamd.mail.headers import split
+from spamd.mail.headers import header, split
 from spamd.metrics import failed
 from spamd.senders.relays import Client, is_relay
 from spamd.senders.verification import Verification, Verifier
@@ -60,8 +60,8 @@ class Service:
 
     async def decide(self, spool: Spool, envelope: Envelope, verification: Verification) -> Decision:
         def verify_and_screen() -> Decision:
-            _show(spool, verification)
-            return screen_verified(self.screen, spool.abridged(), envelope, verification)
+            _show(spool, raw := spool.abridged(), verification)
+            return screen_verified(self.screen, raw, envelope, verification)
 
         return await asyncio.get_running_loop().run_in_executor(None, verify_and_screen)
 
@@ -101,9 +101,12 @@ class Service:
             self.stop.wait(1)
 
 
-def _show(spool: Spool, verification: Verification) -> None:
+def _show(spool: Spool, abridged: bytes, verification: Verification) -> None:
     blocks = spool.blocks()
-    head, start = split(next(blocks))
+    head, start = split(first := next(blocks))
+    if len(head) == len(first):  # The header may go on, and then it is too long to verify.
+        verification.header(header(abridged), own_received=True)
+        return
     verification.header(head, own_received=True)
     if verification.reads_body:
         for block in chain([start], blocks):

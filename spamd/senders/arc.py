@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
+from spamd.senders.answers import Kind
 from spamd.senders.authentication import Result
 from spamd.senders.dkim import BodyHashes, Fields, MessageSignature
 from spamd.senders.lookups import Lookups
 from spamd.senders.reported import believed, claims_in
-from spamd.senders.resolver import Kind
 from spamd.senders.signatures import MalformedError, Signature
 
 #: The RFC allows 50, but each costs a query. Real chains have one to three.

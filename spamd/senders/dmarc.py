@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from spamd.mail.domains import registered
+from spamd.senders.answers import Kind
 from spamd.senders.authentication import Policy, Result
 from spamd.senders.lookups import DnsError, Lookups
-from spamd.senders.resolver import Kind
 
 #: A walk asks about eight names at most. There is one for the author, and one for a subdomain that passed.
 MAX_QUERIES = 20

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from spamd.config.dns import DnsList
 from spamd.mail.domains import registered
+from spamd.senders.answers import Kind
 from spamd.senders.authentication import Listed, Listing, ascii_domain
 from spamd.senders.lookups import DnsError, Lookups
-from spamd.senders.relays import public
-from spamd.senders.resolver import Kind, ask_afresh
+from spamd.senders.relays import backwards, public
+from spamd.senders.resolver import ask_afresh
 
 #: For the client, for the sender's domains, and for the links, each.
 MAX_QUERIES = 40
@@ -60,7 +61,7 @@ def fault_of(one: DnsList, servers: Sequence[str]) -> Fault | None:
 
 def _key(entry: str) -> str:
     address = public(entry) if ":" in entry or entry[-1].isdigit() else None
-    return address.reverse_pointer.rsplit(".", 2)[0] if address else entry
+    return backwards(address) if address else entry
 
 
 def _counts(code: str, one: DnsList) -> bool:

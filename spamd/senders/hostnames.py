@@ -3,10 +3,10 @@
 import contextlib
 from typing import NamedTuple
 
+from spamd.senders.answers import Kind, is_name
 from spamd.senders.authentication import Result, ascii_domain, related
 from spamd.senders.lookups import DnsError, Lookups
-from spamd.senders.relays import public
-from spamd.senders.resolver import Kind, is_name
+from spamd.senders.relays import backwards, public
 
 MAX_NAMES = 4
 MAX_QUERIES = MAX_NAMES + 2
@@ -21,12 +21,13 @@ class Hostnames(NamedTuple):
 def check(client: str, helo: str | None, dns: Lookups) -> Hostnames:
     address = public(client)
     assert address
-    kind, greeting = Kind.A if address.version == 4 else Kind.AAAA, ascii_domain(helo or "")
+    kind, zone = (Kind.A, "in-addr.arpa") if address.version == 4 else (Kind.AAAA, "ip6.arpa")
+    greeting = ascii_domain(helo or "")
     if _is_host(greeting):
         dns.start([greeting], kind)
     found = Hostnames()
     with contextlib.suppress(DnsError):
-        names = dns.records(address.reverse_pointer, Kind.PTR)
+        names = dns.records(f"{backwards(address)}.{zone}", Kind.PTR)
         dns.start(names[:MAX_NAMES], kind)
         name = next((name for name in names[:MAX_NAMES] if _leads_to(client, name, kind, dns)), "")
         if name or len(names) <= MAX_NAMES:

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable
 from typing import Generic, Protocol, TypeVar
 
 from spamd.metrics import failed
-from spamd.senders.resolver import FAILED, NXDOMAIN, Answer, Kind, Outcome, Question, Resolver, is_name
+from spamd.senders.answers import FAILED, Answer, Kind, Outcome, Question, is_name
+from spamd.senders.resolver import Resolver
 
 #: Seconds of silence after which the resolver itself is tested.
 _PATIENCE = 0.4
@@ -29,12 +30,13 @@ class _Unanswered(BaseException):
 
 
 class Lookups(Protocol):
-    """What a check may ask. A name that DNS cannot hold does not exist. A failure raises DnsError."""
+    """What a check may ask. A failure raises DnsError."""
 
     def start(self, names: Iterable[str], kind: Kind) -> None:
         """Send these queries side by side."""
 
-    def records(self, name: str, kind: Kind) -> tuple[str, ...]: ...
+    def records(self, name: str, kind: Kind, odd: bool = False) -> tuple[str, ...]:
+        """A name that no host could have has none, unless `odd` says to ask all the same."""
 
     def exists(self, name: str) -> bool: ...
 
@@ -64,14 +66,14 @@ class Check(Generic[T]):
         return self._result
 
     def start(self, names: Iterable[str], kind: Kind) -> None:
-        for name in names:
+        for name in filter(is_name, names):
             self._look_up((name, kind))
 
-    def records(self, name: str, kind: Kind) -> tuple[str, ...]:
-        return self._answer((name, kind)).records
+    def records(self, name: str, kind: Kind, odd: bool = False) -> tuple[str, ...]:
+        return self._answer((name, kind)).records if odd or is_name(name) else ()
 
     def exists(self, name: str) -> bool:
-        return self._answer((name, Kind.A)).outcome is not Outcome.NXDOMAIN
+        return is_name(name) and self._answer((name, Kind.A)).outcome is not Outcome.NXDOMAIN
 
     def _answer(self, question: Question) -> Answer:
         answer = self._look_up(question)
@@ -84,8 +86,6 @@ class Check(Generic[T]):
 
     def _look_up(self, question: Question) -> Answer | None:
         if question not in self._answers:
-            if not is_name(question[0]):
-                return NXDOMAIN
             if len(self._answers) >= self._limit:
                 return FAILED
             self._answers[question] = self._resolver.ask(question, self._answered)

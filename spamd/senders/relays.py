@@ -52,6 +52,11 @@ def public(address: str) -> IPv4Address | IPv6Address | None:
     return parsed if parsed.is_global or any(parsed in network for network in _DOCUMENTATION) else None
 
 
+def backwards(address: IPv4Address | IPv6Address) -> str:
+    """Return an address as reverse DNS and the lists have it. `reverse_pointer` is ten times as slow."""
+    return ".".join(map(str, address.packed[::-1]) if address.version == 4 else address.packed.hex()[::-1])
+
+
 def is_relay(address: str, relays: Sequence[Network]) -> bool:
     return any(relay.holds(address) for relay in relays)
 

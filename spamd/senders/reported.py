@@ -23,7 +23,8 @@ _NAME = "authentication-results"
 _VALUE = r'(?:"(?:[^"\\]|\\.)*+"?|[^\s;"])++'
 _CLAUSE = re.compile(r'(?:"(?:[^"\\]|\\.)*+"?|[^;"])++')
 _PAIR = re.compile(rf"([\w./-]++) *+= *+({_VALUE})|{_VALUE}")
-_SERVER = re.compile(r' *("?)([^\s;"/]+)(?:/[\w.-]+)?\1(?: +\d+)? *;')
+# As verifiers write it. In quotes or behind a comment, the id may be one that they fail to remove.
+_SERVER = re.compile(rb"[ \t\r\n]*+([\w.:-]++)(?:/[\w.-]++)?\s*+(?:\([^()]*+\)\s*+)?(?:\d++\s*+)?;")
 _POLICY = re.compile(r"\b(?:p|policy|policy\.dmarc)=(reject|quarantine|none)\b")
 _DOMAIN_IN = {
     "spf": ("smtp.mailfrom", "smtp.helo"),
@@ -88,8 +89,8 @@ def _site_reports(head: bytes, site: Site, received_outside: bool) -> Iterator[s
     for name, value in fields(head, _NAME, "received", "from")[:MAX_FIELDS]:
         text = b" ".join(value[:MAX_FIELD].split()).decode(errors="replace")
         if name.lower() == _NAME.encode():
-            server = _SERVER.match(without_comments(text))
-            if server and server[2].lower() in ids:
+            server = _SERVER.match(value)
+            if server and server[1].decode().lower() in ids:
                 yield text
         elif received_outside or name.lower() == b"from":
             return

@@ -4,16 +4,18 @@ c-ares calls back while it holds its own lock, so answers pass through a queue t
 """
 
 import contextlib
-import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from enum import Enum, IntEnum
+from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 
 import pycares
 from prometheus_client import Counter
+
+from spamd.senders import odd_names
+from spamd.senders.answers import FAILED, Answer, Kind, Outcome, Question, is_name
 
 QUERIES = Counter("spamd_dns_queries", "DNS queries that the sender checks sent, by outcome.", ["outcome"])
 
@@ -21,40 +23,9 @@ _SHORTEST_TTL, _NEGATIVE_TTL, _LONGEST_TTL = 5, 30, 3600
 _CACHE_BYTES, _ENTRY_BYTES = 16 * 1024 * 1024, 500
 # c-ares waits for as little as 250 ms at first, and doubles that at each try.
 _TIMEOUT, _TRIES = 0.5, 4
-_NAME = re.compile(r"(?=.{1,253}\Z)[\w/-]{1,63}(?:\.[\w/-]{1,63})*", re.ASCII)
+_ODD_THREADS, _ODD_TIMEOUT = 8, 2
 
 
-class Kind(IntEnum):
-    A = 1
-    NS = 2
-    PTR = 12
-    MX = 15
-    TXT = 16
-    AAAA = 28
-
-
-class Outcome(Enum):
-    ANSWERED = "answered"  # Perhaps with no records.
-    NXDOMAIN = "nxdomain"
-    FAILED = "failed"  # The resolver said that it could not find out.
-    SILENT = "silent"
-
-
-class Answer(NamedTuple):
-    outcome: Outcome
-    #: Addresses, names, or texts with a character for each byte.
-    records: tuple[str, ...] = ()
-    #: By `time.monotonic`.
-    expires: float = float("inf")
-
-    @property
-    def failed(self) -> bool:
-        return self.outcome in (Outcome.FAILED, Outcome.SILENT)
-
-
-NXDOMAIN, FAILED = Answer(Outcome.NXDOMAIN), Answer(Outcome.FAILED)
-
-Question = tuple[str, Kind]
 Waiter = Callable[[Question, Answer], None]
 
 _OUTCOMES = {
@@ -74,11 +45,6 @@ _TEXT: dict[int, Callable[[Any], str]] = {
 }
 
 
-def is_name(name: str) -> bool:
-    """Whether c-ares will ask about this name."""
-    return bool(_NAME.fullmatch(name))
-
-
 class Resolver:
     """Thread-safe. Everyone who asks the same question at the same time shares one query."""
 
@@ -88,7 +54,8 @@ class Resolver:
         self._cached_bytes, self._closed = 0, False
         self._waiters: dict[Question, list[Waiter]] = {}
         self._lock = threading.Lock()
-        self._replies: SimpleQueue[tuple[Question, Any, int | None] | None] = SimpleQueue()
+        self._replies: SimpleQueue[tuple[Question, Answer] | None] = SimpleQueue()
+        self._odd = ThreadPoolExecutor(_ODD_THREADS)
         self._counters = {outcome: QUERIES.labels(outcome.value) for outcome in Outcome}
         #: When the resolver last replied, by `time.monotonic`.
         self.heard = 0.0
@@ -106,21 +73,26 @@ class Resolver:
             waiters = self._waiters.setdefault(question, [])
             waiters.append(waiter)
             first = len(waiters) == 1
-        if first:
+        if first and is_name(question[0]):
             _send(self._channel, question, self._replies)
+        elif first:
+            self._odd.submit(self._ask_odd, question, time.monotonic() + _ODD_TIMEOUT)
         return None
 
     def close(self) -> None:
         """Fail every question, now and from now on."""
         self._replies.put(None)
 
+    def _ask_odd(self, question: Question, deadline: float) -> None:
+        self._replies.put((question, odd_names.ask(self._channel.servers, question, deadline)))
+
     def _hand_out(self) -> None:
         while reply := self._replies.get():
-            question, answer = reply[0], _answer(*reply)
+            question, answer = reply
             self._counters[answer.outcome].inc()
             if answer.outcome is Outcome.SILENT:
                 self.doubted.set()
-            else:
+            elif answer is not FAILED:
                 self.heard = time.monotonic()
             with self._lock:
                 self._keep(question, answer)
@@ -143,15 +115,15 @@ class Resolver:
 
 def ask_afresh(servers: Sequence[str], questions: Sequence[Question], timeout: float) -> list[Answer]:
     """Ask past every cache of ours, and wait for the answers."""
-    replies: SimpleQueue[Any] = SimpleQueue()
+    replies: SimpleQueue[tuple[Question, Answer]] = SimpleQueue()
     answers = dict.fromkeys(questions, Answer(Outcome.SILENT))
     deadline, channel = time.monotonic() + timeout, _channel(servers)
     with contextlib.closing(channel), contextlib.suppress(Empty):
         for question in answers:
             _send(channel, question, replies)
         for _ in range(len(answers)):
-            reply = replies.get(timeout=max(deadline - time.monotonic(), 0))
-            answers[reply[0]] = _answer(*reply)
+            question, answer = replies.get(timeout=max(deadline - time.monotonic(), 0))
+            answers[question] = answer
     return [answers[question] for question in questions]
 
 
@@ -161,11 +133,14 @@ def _channel(servers: Sequence[str]) -> pycares.Channel:
 
 def _send(channel: pycares.Channel, question: Question, replies: SimpleQueue[Any]) -> None:
     with contextlib.suppress(pycares.AresError):  # The callback has heard of it too.
-        channel.query(*question, callback=lambda result, error: replies.put((question, result, error)))
+        channel.query(
+            *question,
+            callback=lambda result, error: replies.put((question, _answer(question[1], result, error))),
+        )
 
 
-def _answer(question: Question, result: Any, error: int | None) -> Answer:
-    outcome, kind = _OUTCOMES.get(error, Outcome.FAILED), question[1]
+def _answer(kind: Kind, result: Any, error: int | None) -> Answer:
+    outcome = _OUTCOMES.get(error, Outcome.FAILED)
     found = result.answer if result else ()
     records = tuple(_TEXT[kind](record.data) for record in found if record.type == kind)
     ttl = 0 if outcome is Outcome.FAILED else min((record.ttl for record in found), default=_NEGATIVE_TTL)

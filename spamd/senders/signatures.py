@@ -16,9 +16,9 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 
 from spamd.mail.headers import field_pattern
+from spamd.senders.answers import Kind, is_name
 from spamd.senders.authentication import Result, ascii_domain
 from spamd.senders.lookups import Lookups
-from spamd.senders.resolver import Kind, is_name
 
 MAX_SIGNATURE = 16 * 1024
 #: RFC 8301 forbids shorter keys, and SHA-1.

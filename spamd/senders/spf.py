@@ -7,9 +7,9 @@ from typing import Any
 
 import spf
 
+from spamd.senders.answers import Kind, is_name
 from spamd.senders.authentication import Result
-from spamd.senders.lookups import DnsError, Lookups
-from spamd.senders.resolver import Kind, is_name
+from spamd.senders.lookups import Lookups
 from spamd.senders.syntax import domain_of
 
 #: Ten terms may ask DNS, and `mx` asks again for each host.
@@ -28,6 +28,7 @@ def check(client: str, sender: str, helo: str, dns: Lookups) -> Result:
     if not (domain := identity(sender, helo)):
         return Result.NONE
     local = sender.rpartition("@")[0][:256] or "postmaster"
+    dns.records(domain, Kind.TXT)  # So that pyspf is not set up only to be abandoned.
     return Result(_Query(client, f"{local}@{domain}", helo[:256], dns).check()[0])
 
 
@@ -47,11 +48,9 @@ class _Query(spf.query):  # type: ignore[misc]
 
     def dns(self, name: str, qtype: str, cnames: None = None, ignore_void: bool = False) -> list[Any]:
         name = name.lower().removesuffix(".")
-        if not is_name(name):
-            if len(name) <= 253 and all(0 < len(label) < 64 for label in name.split(".")):
-                raise DnsError  # A macro made a name that may exist, but that c-ares will not ask about.
+        if len(name) > 253 or not all(0 < len(label) < 64 for label in name.encode().split(b".")):
             return []
-        records = self._dns.records(name, Kind[qtype])
+        records = self._dns.records(name, Kind[qtype], odd=True)
         self.void_lookups += not records and not ignore_void
         if self.void_lookups > spf.MAX_VOID_LOOKUPS:
             raise spf.PermError("Too many void lookups")

@@ -17,10 +17,10 @@ from spamd.config.dns import Dns
 from spamd.mail.abridge import HEADER, abridge_header
 from spamd.mail.domains import of_link
 from spamd.senders import arc, dkim, dmarc, dns_lists, hostnames, spf
+from spamd.senders.answers import Kind
 from spamd.senders.authentication import UNCHECKED, Authentication, Listed, Listing, Result
 from spamd.senders.lookups import Check, Lookups, T
 from spamd.senders.relays import Client, is_outside, public, real_client
-from spamd.senders.resolver import Kind
 from spamd.senders.signatures import by_name
 from spamd.senders.syntax import author_domains
 from spamd.senders.watchdog import Watchdog

@@ -10,8 +10,9 @@ from prometheus_client import Gauge
 
 from spamd.config.dns import Dns, DnsList
 from spamd.metrics import failed
+from spamd.senders.answers import Answer, Kind, Outcome
 from spamd.senders.dns_lists import Fault, fault_of
-from spamd.senders.resolver import Answer, Kind, Outcome, Resolver, ask_afresh
+from spamd.senders.resolver import Resolver, ask_afresh
 
 SILENT = Gauge("spamd_dns_resolver_silent", "Gateways that get no answer from the DNS resolver.")
 SET_ASIDE = Gauge("spamd_dns_list_set_aside", "Gateways that have set this DNS list aside.", ["zone"])

@@ -312,6 +312,7 @@ def test_one_connection_carries_a_hundred_messages():
 def test_a_failure_of_ours_is_temporary(fault, monkeypatch, tmp_path):
     monkeypatch.setattr(spool, "MAX_SIZE" if fault == "our size limit" else "_IN_MEMORY", 100)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    monkeypatch.setattr(spool, "MAX_OVERFLOW", -1)
     with proxy() as (gateway, hop):
         assert codes(gateway, b"".join(STEPS))[-2:] == [354, 421]
     assert not hop.messages()
