@@ -45,12 +45,12 @@ def explain(settings: Settings, message: str, limit: int, as_json: bool) -> None
         show_record(settings, message, as_json)
         return
     found = explain_message(
-        _only_message(message), site_scorer(settings), settings, limit, site_knowledge(settings)
+        only_message(message), site_scorer(settings), settings, limit, site_knowledge(settings)
     )
     click.echo(json.dumps(msgspec.to_builtins(found), indent=2) if as_json else "\n".join(_lines(found)))
 
 
-def _only_message(path: str) -> bytes:
+def only_message(path: str) -> bytes:
     match list(islice(read(path), 2)):
         case [Message(raw=raw)]:
             return raw
