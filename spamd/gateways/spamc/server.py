@@ -38,7 +38,7 @@ def serve(
     listener: socket.socket, screen: Screen, settings: Callable[[], Settings], stop: threading.Event
 ) -> None:
     service = Service("spamc", screen, settings, stop)
-    gateway = Gateway(service, Teller(settings))
+    gateway = Gateway(service, Teller(settings, screen))
     service.run(listener, lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader(), gateway.talk))
 
 
