@@ -16,6 +16,8 @@ from tests.deploy.stack import PROMETHEUS_PORTS, SERVICES, Stack, instruction
 from tests.servers import dovecot
 from tests.servers.process import need, wait_until
 
+# These have series only with DNS, DNS lists or outgoing mail. Their own tests read them by these names.
+NEEDS_MORE = re.compile(r"spamd_(sender_results|dns_queries|dns_list_set_aside|outgoing)")
 DASHBOARD = json.loads((CLONE / "deploy/grafana/spamd-milter.json").read_text())
 GRAFANA_VARIABLES = {"$instance": ".+", "$__range": "1h", "$__rate_interval": "5m"}
 
@@ -86,13 +88,13 @@ def test_mail_is_filtered_and_corrected_and_every_panel_shows_it(stack):
 
     for config in PROMETHEUS_PORTS:
         for panel in DASHBOARD["panels"]:
-            for target in panel["targets"]:
+            for target in filter(lambda one: not NEEDS_MORE.search(one["expr"]), panel["targets"]):
                 wait_until(lambda c=config, t=target: any(query(stack, c, t["expr"])), panel["title"])
         (group,) = stack.ask_prometheus(config, "rules")["groups"]
         assert {rule["health"] for rule in group["rules"]} == {"ok"}
     rules = (CLONE / "deploy/prometheus/spamd-milter.rules.yml").read_text()
     for selector in set(re.findall(r"spamd_\w+(?:\{.*?\})?", rules)):
-        assert query(stack, "compose", selector), f"an alert selects {selector}, which does not exist"
+        assert NEEDS_MORE.match(selector) or query(stack, "compose", selector), f"no {selector} for an alert"
 
 
 def query(stack, config, expression):
