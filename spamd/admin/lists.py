@@ -11,10 +11,11 @@ from spamd.admin.history import client_of
 from spamd.admin.list_entries import is_domain, scope_of, sender_of
 from spamd.errors import SpamdError
 from spamd.filter.lists import exempt_entries, is_from, names_of, scopes_of
-from spamd.mail.addresses import mailbox
+from spamd.labels import Label
+from spamd.mail.addresses import bare, mailbox
 from spamd.model.sender_checks import Check
 from spamd.senders import identities
-from spamd.store import lists
+from spamd.store import lists, preferences
 from spamd.store.database import Database
 from spamd.store.errors import StoreError
 from spamd.store.history import search
@@ -26,9 +27,19 @@ _RECENT = 100
 _NETWORKS_OFFERED = 3
 
 
+class Preferred(msgspec.Struct):
+    """What one user's moves say of a sender, or of a mailing list."""
+
+    user: str
+    sender: str
+    kind: Kind
+    made: datetime
+
+
 class Listing(msgspec.Struct):
     entries: list[Entry]
     exempt: list[Entry]
+    preferences: list[Preferred]
 
 
 def listing(database: Database, whom: str | None = None) -> Listing:
@@ -38,7 +49,8 @@ def listing(database: Database, whom: str | None = None) -> Listing:
     def applying(entries: list[Entry]) -> list[Entry]:
         return [one for one in entries if not scope or one.scope in _with_wider(scope)]
 
-    return Listing(applying(lists.load(database)), applying(exempt_entries(database.settings.exempt)))
+    exempt = exempt_entries(database.settings.exempt)
+    return Listing(applying(lists.load(database)), applying(exempt), _preferred(database, scope))
 
 
 def add_all(database: Database, entries: list[Entry]) -> int:
@@ -65,20 +77,34 @@ def add(database: Database, entry: Entry) -> list[str]:
 
 
 def remove(database: Database, sender: str, whom: str | None = None) -> Entry:
-    sender, scope = sender_of(sender), scope_of(whom)
+    """Remove an entry, or else a user's preference, which is returned in the form of an entry."""
+    scope, typed = scope_of(whom), bare(sender)
+    sender = sender_of(sender)
     named = [entry for entry in lists.load(database) if entry.sender == sender]
     for entry in named:
         if entry.scope == scope:
             lists.remove(database, [entry])
             return entry
-    there = (
-        f"There is one for {', '.join(whose(one) for one in named)}" if named else "`spamd lists` shows all"
-    )
+    for one in _preferred(database, scope) if "@" in scope else ():
+        if bare(one.sender) == typed:
+            preferences.remove(database, one.user, one.sender)
+            return Entry(one.kind, one.sender, scope)
+    there = f"There is one for {', '.join(map(whose, named))}" if named else "`spamd lists` shows all"
     raise SpamdError(f"no entry has {sender} for {scope or 'everyone'}. {there}")
 
 
 def whose(entry: Entry) -> str:
     return f"{entry.scope[:-1]} in every domain" if entry.scope.endswith("@") else entry.scope or "everyone"
+
+
+def _preferred(database: Database, scope: str) -> list[Preferred]:
+    owned = preferences.owners(database).items()
+    users = {user for address, user in owned if scope in scopes_of(address)}
+    return [
+        Preferred(one.user, one.sender, Kind.BLOCK if one.label is Label.SPAM else Kind.ALLOW, one.made)
+        for one in preferences.listed(database)
+        if one.user in users or scope in scopes_of(one.user)
+    ]
 
 
 def _conflicts(entry: Entry, others: list[Entry]) -> Iterator[str]:

@@ -51,7 +51,7 @@ def lists(context: click.Context, whom: str | None, as_json: bool) -> None:
 @for_whom
 @click.pass_obj
 def remove(settings: Settings, sender: str, whom: str | None) -> None:
-    """Remove an allow or block entry."""
+    """Remove an allow or block entry, or with --for a user's preference."""
     with Database.open(settings, create=False) as database:
         entry = admin.remove(database, sender, whom)
     click.echo(printable(f"Removed the {entry.kind} entry of {entry.sender} for {admin.whose(entry)}."))
@@ -81,7 +81,7 @@ def import_(settings: Settings, file: TextIO, kind: Kind | None) -> None:
     try:
         entries = from_text(file.read(), kind)
     except UnicodeDecodeError:
-        raise SpamdError(f"{file.name} is not UTF-8 text: save it as UTF-8") from None
+        raise SpamdError("the file is not UTF-8 text: save it as UTF-8") from None
     with Database.open(settings) as database:
         added = admin.add_all(database, entries)
     expired = f" {len(entries) - added} had expired, and were left out." * (added < len(entries))
@@ -96,6 +96,12 @@ def _lines(found: admin.Listing) -> Iterator[str]:
     if found.exempt:
         yield from ("", "Under [exempt] in the config")
         yield from _table([_row(entry)[:3] for entry in found.exempt])
+    if found.preferences:
+        yield from ("", "Users' preferences, from their own moves")
+        rows = [
+            (one.kind, one.sender, one.user, f"{one.made.astimezone():%Y-%m-%d}") for one in found.preferences
+        ]
+        yield from _table([("ENTRY", "SENDER", "USER", "SINCE"), *rows])
 
 
 def _row(entry: Entry) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from spamd.mail import headers
 from spamd.mail.addresses import bare
 from spamd.mail.fields import MAX_FIELD
 from spamd.mail.identity import digest
+from spamd.mail.marks import other_verdict
 from spamd.mail.parse import Mail
 from spamd.store.history.record import Record
 
@@ -29,9 +30,11 @@ def is_test(envelope: Envelope) -> bool:
 def record_of(raw: bytes, envelope: Envelope, screening: Screening, settings: Settings) -> Record:
     mail, score = screening.mail, screening.score
     record = _record(raw, envelope, mail, screening.decision, settings)
-    record.rule = screening.rule
-    record.score = screening.decision.score
-    if score and not envelope.outgoing:
+    record.score, record.rule = screening.decision.score, screening.rule
+    if envelope.outgoing:
+        return record
+    record.other_filter, record.other_spam = other_verdict(raw) or ("", None)
+    if score and settings.history.enabled:
         record.signature = screening.signature
         record.shares = {name: round(share, 2) for name, share in score.shares.items() if share}
         private = _private_kinds(record.verdict, settings)

@@ -57,7 +57,10 @@ def note(history: History, done: Iterable[UserAction]) -> None:
             if key in known:
                 connection.execute(delete(actions).filter_by(digest=one.digest, user=one.user, act=one.act))
             sender, domain = (record.sender, _domain(one.user, record)) if record else ("", "")
-            rows.append({**one._asdict(), "sender": sender, "domain": domain})
+            # PostgreSQL takes no NUL in text.
+            rows.append(
+                {**one._asdict(), "sender": sender.replace("\0", ""), "domain": domain.replace("\0", "")}
+            )
         counts.add(connection, counted)
         if history.settings.history.enabled:
             connection.execute(insert(actions), rows)
@@ -104,7 +107,7 @@ def _domain(user: str, record: Record | None) -> str:
     return next(filter(None, (mailbox(address)[1] for address in known)), "")
 
 
-def _keys(action: UserAction, record: Record | None, own: Collection[str]) -> Iterator[counts.Key]:
+def _keys(action: UserAction, record: Record | None, own: tuple[str, ...]) -> Iterator[counts.Key]:
     verdict, other = (record.verdict, counts.other_verdict(record)) if record else ("", "")
     for domain in counts.domains_of([f"@{_domain(action.user, record)}"], own):
         yield counts.Key(domain, action.time.astimezone(UTC).date(), action.act, verdict, other=other)

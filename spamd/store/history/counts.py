@@ -4,9 +4,10 @@ They name no person, are kept as long as lessons are, and go on while the histor
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
@@ -51,13 +52,12 @@ def other_verdict(record: Record) -> str:
     return "" if record.other_spam is None else Label.SPAM if record.other_spam else Label.HAM
 
 
-def domains_of(people: Iterable[str], own: Collection[str]) -> set[str]:
+def domains_of(people: Iterable[str], own: tuple[str, ...]) -> set[str]:
     """The site, and these people's domains. If the site has named its own, no other gets a count."""
-    found = {mailbox(address)[1] for address in people}
-    return {SITE} | (found & {mailbox(f"@{domain}")[1] for domain in own} if own else found)
+    return {SITE, *[_counted_domain(address, own) for address in people]}
 
 
-def add_messages(connection: Connection, records: Iterable[Record], own: Collection[str]) -> None:
+def add_messages(connection: Connection, records: Iterable[Record], own: tuple[str, ...]) -> None:
     add(connection, Counter(key for record in records for key in _keys(record, own)))
 
 
@@ -92,7 +92,14 @@ def expire(connection: Connection, first_kept: date) -> None:
     connection.execute(delete(counts).where(counts.c.day < first_kept))
 
 
-def _keys(record: Record, own: Collection[str]) -> Iterator[Key]:
+@lru_cache(maxsize=8192)
+def _counted_domain(address: str, own: tuple[str, ...]) -> str:
+    domain = mailbox(address)[1]
+    counted = any(mailbox(f"@{one}")[1] == domain for one in own) if own else domain.isprintable()
+    return domain if counted else SITE
+
+
+def _keys(record: Record, own: tuple[str, ...]) -> Iterator[Key]:
     day = record.time.astimezone(UTC).date()
     if record.outgoing:
         yield from (Key(domain, day, Event.SENT) for domain in domains_of([record.sender], own))

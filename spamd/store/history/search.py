@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from spamd.labels import Verdict
+from spamd.mail.marks import without_tags
 from spamd.mail.signature import is_near_duplicate
 from spamd.store.history import blocks, index, tables, terms
 from spamd.store.history.database import History
@@ -30,7 +31,7 @@ class Search:
     #: The sender is that of From or of the envelope, and may also be the client's IP address.
     sender: str | None = None
     recipient: str | None = None
-    #: Any piece of it.
+    #: Any piece of it. Tags such as [SPAM] are in no record, and are ignored.
     subject: str | None = None
     verdict: Verdict | None = None
     since: datetime | None = None
@@ -129,7 +130,7 @@ def oldest(history: History) -> datetime | None:
 def _conditions(connection: Connection, wanted: Search) -> list[_Condition]:
     """Those that are quickest to look up come first."""
     exact = [terms.of_name(wanted.name)] if wanted.name else []
-    pieces = [(Part.SUBJECTS, wanted.subject or "")]
+    pieces = [(Part.SUBJECTS, without_tags(wanted.subject) or wanted.subject)] if wanted.subject else []
     for side, part, given in (
         ("from", Part.SENDERS, wanted.sender),
         ("to", Part.RECIPIENTS, wanted.recipient),

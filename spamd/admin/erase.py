@@ -1,0 +1,66 @@
+"""Removes everything from, to or about one person. It is safe to repeat, if it was cut short."""
+
+from typing import NamedTuple
+
+from spamd.admin.lessons import wipe_forgotten
+from spamd.errors import SpamdError
+from spamd.learning.trainer import Progress
+from spamd.mail.addresses import canonical, mailbox
+from spamd.store import erasure, lists, outgoing, sightings, watching
+from spamd.store.database import Database
+from spamd.store.history.database import History
+from spamd.store.history.erasure import Erasure
+from spamd.store.ledger import Ledger
+from spamd.store.lists import Entry
+
+
+class Person(NamedTuple):
+    address: str
+    #: The names of their IMAP accounts and logins, in lower case.
+    accounts: frozenset[str]
+
+
+class Erased(NamedTuple):
+    records: int
+    lessons: int
+    votes: int
+    preferences: int
+    entries: list[Entry]
+
+
+def person(database: Database, typed: str, accounts: tuple[str, ...] = ()) -> Person:
+    """`accounts` adds to those that are known to be theirs."""
+    address = canonical(typed.rpartition("<")[2])
+    user, domain = mailbox(address)
+    if not (user and domain and address.isprintable()) or {" ", ",", "*"} & set(address):
+        raise SpamdError(f"{typed!r} is not an address: write it whole, such as alice@example.org")
+    own = domain in {mailbox(f"@{one}")[1] for one in database.settings.site.domains}
+    # With several domains, the same name in another is somebody else.
+    named = [user] if own and len(database.settings.site.domains) == 1 else []
+    found = erasure.accounts_of(database, address)
+    return Person(address, frozenset(name.strip().lower() for name in (*found, *named, *accounts)))
+
+
+def still_watched(database: Database, whom: Person) -> list[str]:
+    """The accounts from which the watcher would learn again."""
+    return [one.name for one in watching.account_states(database) if one.name.lower() in whom.accounts]
+
+
+def erase(database: Database, history: History, whom: Person, progress: Progress) -> Erased:
+    traces = Erasure(history, *whom)
+    traces.carry_out()
+    entries = [entry for entry in lists.load(database) if _names(entry, whom)]
+    lists.remove(database, entries)
+    sightings.erase(database, whom.address)
+    for account in whom.accounts:
+        outgoing.erase(database, account)
+    # Last, since it forgets which accounts are theirs.
+    gone = erasure.erase(database, *whom)
+    wipe_forgotten(Ledger(database), progress)
+    return Erased(len(traces.record_ids), gone.lessons, gone.votes, gone.preferences, entries)
+
+
+def _names(entry: Entry, whom: Person) -> bool:
+    for_account = entry.scope.endswith("@") and entry.scope[:-1] in whom.accounts
+    named = whom.address in (canonical(entry.sender), canonical(entry.scope))
+    return for_account or named

@@ -1,0 +1,65 @@
+import msgspec
+
+from spamd.config import Settings
+from spamd.config.history import History
+from spamd.filter.decision import Action, Decision, unscored
+from spamd.filter.envelope import Envelope
+from spamd.filter.record import record_of, record_of_failure
+from spamd.filter.screening import Screening
+from spamd.labels import Verdict
+from spamd.mail.identity import digest
+from spamd.mail.parse import parse
+from spamd.model.member import Evidence, Score
+
+RAW = (
+    b"From: Ann <Ann@shop.example>\nSubject: =?utf-8?q?Your_r=C3=A9sum=C3=A9?=\n"
+    b"Message-ID: <1@shop.example>\n\n"
+    b"The diagnosis is in.\n"
+)
+ENVELOPE = Envelope(
+    ("<Bob@example.org>",), "192.0.2.1", "4XyZ1", helo="mx.shop.example", sender="B@shop.example"
+)
+REASONS = [
+    Evidence("word", "diagnosis", 1.234),
+    Evidence("title", "résumé", -0.5),
+    Evidence("trait", "x: 1", 1),
+]
+
+
+def recorded(verdict=Verdict.HAM, raw=RAW, envelope=ENVELOPE, **history):
+    score = Score(0.25, 0.5, 0.2, True, shares={"logistic": -1.0987, "memory": 0.0})
+    decision = Decision(verdict, Action.TAG, 0.9, 0.25)
+    screening = Screening(parse(raw), score, decision, signature=b"s" * 32, reasons=REASONS)
+    return record_of(raw, envelope, screening, Settings(history=History(**history)))
+
+
+def text_of(record):
+    return msgspec.json.encode(record).decode()
+
+
+def test_a_record_has_the_envelope_the_header_and_the_verdict():
+    one = recorded()
+    assert (one.queue_id, one.client, one.helo) == ("4XyZ1", "192.0.2.1", "mx.shop.example")
+    assert (one.mail_from, one.recipients) == ("b@shop.example", ("bob@example.org",))
+    assert (one.sender, one.subject, one.message_id) == ("ann@shop.example", "Your résumé", "1@shop.example")
+    assert (one.digest, one.score, one.shares) == (digest(RAW), 0.25, {"logistic": -1.1})
+
+
+def test_a_word_of_the_body_is_kept_only_as_a_reason_for_spam():
+    assert "diagnosis" not in text_of(recorded())
+    assert recorded(Verdict.SPAM).reasons[0] == ("word", "diagnosis", 1.23)
+
+
+def test_without_subjects_and_for_outgoing_mail_no_word_is_kept():
+    outgoing = msgspec.structs.replace(ENVELOPE, outgoing=True, login="ann")
+    for one in recorded(Verdict.SPAM, subjects=False), recorded(Verdict.SPAM, envelope=outgoing):
+        assert "sum" not in one.subject + str(one.reasons)
+        assert "diagnosis" not in text_of(one)
+        assert one.sender == "ann@shop.example"
+
+
+def test_a_message_that_was_not_scored_can_still_be_found():
+    one = record_of_failure(RAW, ENVELOPE, unscored(Settings()), Settings())
+    assert (one.verdict, one.score, one.sender) == (Verdict.UNSCORED, None, "ann@shop.example")
+    hostile = b"From: " + b"(" * 9000 + b"\xff\nSubject: \0\xfe\n\n"
+    assert msgspec.msgpack.encode(record_of_failure(hostile, ENVELOPE, unscored(Settings()), Settings()))
