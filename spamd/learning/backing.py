@@ -4,14 +4,13 @@ An ordinary move weighs 1. It is taught when the users who say the same of mail 
 it needs. Its need and its surprise grow with the evidence against it.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from spamd.config.model import Thresholds
 from spamd.labels import Label
 from spamd.learning.opinion import Hint
-from spamd.store.opinions import State, StoredOpinion
+from spamd.store.opinions import Reason, State, StoredOpinion
 
 
 class Stance(NamedTuple):
@@ -28,6 +27,7 @@ class Signs(NamedTuple):
     wanted: int = 0
     #: It failed the sender checks.
     suspect: bool = False
+    newsletter: bool = False
     hint: Hint | None = None
     #: The same user taught the opposite before.
     reverses: bool = False
@@ -38,12 +38,14 @@ AGREES, UNSURE, DOUBTS, SURE = STANCES = Stance(0.5, 0), Stance(0.5, 0.1), Stanc
 #: The model is sure of ham below the first score, and of spam from the second. On modern mail, 60 of 64
 #: missed spams scored over the first, and 135 of 143 hams under it.
 SURE_HAM, SURE_SPAM = 0.2, 0.99
-#: What is left of a weight if a program may have done it, the user's record is poor, or it is in a mass move.
+#: What is left of a weight if a program may have done it, or it is part of a mass move.
 HALF = 0.5
 #: What is not listed weighs nothing.
 WEIGHTS = {None: 1, Hint.KEPT_BY_HAND: 1, Hint.FIRST_SIGHT: 1, Hint.AUTOMATIC: HALF}
 #: So much surprise from one user in a day is a mass move: ten moves against a model that is sure.
 MASS_MOVE = 10
+#: Doubtful opinions that cost a user no weight. Four that held up earn one more.
+FORGIVEN = 3
 
 
 def stance(label: Label, signs: Signs, thresholds: Thresholds) -> Stance:
@@ -62,6 +64,8 @@ def stance(label: Label, signs: Signs, thresholds: Thresholds) -> Stance:
         need = STANCES[max(step - 1, 0)].need
     elif wanted:
         need, surprise = max(need, 1 + wanted), SURE.surprise
+    if report and signs.newsletter:  # A matter of taste says little about the user's care.
+        surprise = min(surprise, DOUBTS.surprise)
     if signs.hint is Hint.FIRST_SIGHT:  # It is months of moves, and has a bound of its own.
         surprise = 0
     elif signs.hint is Hint.AUTOMATIC:  # Another filter's daily haul is no mass move.
@@ -70,10 +74,22 @@ def stance(label: Label, signs: Signs, thresholds: Thresholds) -> Stance:
 
 
 def credit(label: Label, record: Iterable[StoredOpinion]) -> float:
-    """The weight of a user's next opinion, by how their earlier ones held up. Anyone may err twice."""
-    states = Counter(one.state for one in record if one.label is label and one.weight)
-    doubted = states[State.OUTVOTED] + states[State.HELD] + states[State.DROPPED]
-    return 1 if doubted <= 2 + states[State.TAUGHT] / 4 else HALF
+    """The weight of a user's next opinion, by how their earlier ones of that label held up.
+
+    One against a sure model counts against them even if it was taught, or two users could back each other for
+    ever. A mass move is one accident, however large.
+    """
+    held_up, doubted, accidents = 0, 0, set()
+    for one in record:
+        if one.label is not label or not one.weight:
+            continue
+        if one.reason is Reason.MASS_MOVE and one.state is not State.TAUGHT:
+            accidents.add(one.made.date())
+        elif one.surprise >= SURE.surprise or one.state in (State.OUTVOTED, State.DROPPED):
+            doubted += 1
+        elif one.surprise and one.state is State.TAUGHT:
+            held_up += 1
+    return min(1, (FORGIVEN + held_up / 4) / (doubted + FORGIVEN * len(accidents) or 1))
 
 
 def is_suspect_after_restore(moves: Collection[StoredOpinion]) -> bool:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
+from spamd.filter.preferences import is_newsletter
 from spamd.labels import CORRECTIONS, Label
 from spamd.learning import backing, evidence
 from spamd.learning.opinion import ODDITIES, Hint, Opinion
@@ -89,8 +90,9 @@ class Weighing:
             undone = self.taken_back.get(one.digest)
             if isinstance(undone, StoredOpinion):  # The model may have learned it since.
                 score = undone.score
+            suspect, newsletter = evidence.is_suspect(one.mail), is_newsletter(one.mail)
             signs = backing.Signs(
-                score, wanted[one.digest], evidence.is_suspect(one.mail), one.hint, _was_lesson(undone)
+                score, wanted[one.digest], suspect, newsletter, one.hint, _was_lesson(undone)
             )
             yield StoredOpinion(
                 one.digest,
