@@ -19,9 +19,10 @@ from benchmarks.harness import Report, cpu_seconds, memory_mib, scratch, seconds
 from spamd.config import Settings
 from spamd.config.loading import Origin
 from spamd.imap.accounts import accounts_of
-from spamd.imap.mailbox import Mailbox, WatchContext
+from spamd.imap.context import WatchContext
+from spamd.imap.mailbox import Mailbox
 from spamd.imap.session import connect
-from spamd.labels import Label, Verdict
+from spamd.labels import Label
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
 from spamd.store.watching import Health, State, account_states, claim
@@ -111,7 +112,7 @@ def commands(daemon: Daemon) -> int:
     (account,) = accounts_of(settings.imap.accounts[0])
     with Database.open(settings) as database, connect(account, 60) as session:
         claim(database, "benchmark", {account.key: Health()})
-        Mailbox(WatchContext(settings, database, "benchmark", lambda _: Verdict.HAM), account).sync(session)
+        Mailbox(WatchContext(settings, database, "benchmark", lambda _: None), account).sync(session)
     return int(session._imap.tagnum)
 
 

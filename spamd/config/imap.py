@@ -52,6 +52,8 @@ class Accounts(Section, frozen=True):
     trash: tuple[Name, ...] = ()
     #: Sent folders, likewise.
     sent: tuple[Name, ...] = ()
+    #: Folders of mail that users keep, where the role would otherwise be in doubt.
+    kept: tuple[Name, ...] = ()
     #: Folders that teach nothing, with those below them.
     ignore: tuple[Name, ...] = ()
     #: Folders, shared or not, in which users put spam to report it.
@@ -91,3 +93,5 @@ class Imap(Section, frozen=True):
     interval: Annotated[float, Meta(gt=0, le=1500)] = 40
     #: Seconds for which a server may stay silent before the pass is given up.
     timeout: Annotated[float, Meta(gt=0, le=600)] = 30
+    #: Once users' reports of a spam are learned, move its unread copies to Junk. It needs the history.
+    auto_recall: bool = False

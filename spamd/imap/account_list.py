@@ -9,7 +9,7 @@ from threading import Event, Thread
 
 from spamd.config.imap import Accounts
 from spamd.errors import SpamdError
-from spamd.imap.accounts import Account, accounts_of, placeholder
+from spamd.imap.accounts import Account, accounts_of, merged, placeholder
 from spamd.store.watching import Key
 
 FILE_SECONDS, COMMAND_SECONDS = 2, 30
@@ -20,9 +20,7 @@ class AccountList:
         #: Set when `accounts` has something new to say.
         self.changed = Event()
         self._closed = Event()
-        # A user's own table overrides a list that holds them too.
-        ordered = sorted(tables, key=lambda table: not table.user)
-        self._lists = {table: accounts_of(table) if table.user else [] for table in ordered}
+        self._lists = {table: accounts_of(table) if table.user else [] for table in tables}
         self.changed.set()
         for table in self._lists:
             if not table.user:
@@ -30,11 +28,7 @@ class AccountList:
 
     def accounts(self) -> dict[Key, Account]:
         self.changed.clear()
-        found: dict[Key, Account] = {}
-        for accounts in self._lists.values():
-            for account in accounts:
-                found.setdefault(account.key, account)
-        return found
+        return merged(self._lists.values())
 
     def close(self) -> None:
         self._closed.set()

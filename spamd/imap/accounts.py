@@ -6,16 +6,22 @@ A failure is a SpamdError that names the setting. It never quotes a file or a co
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from spamd.config.imap import Accounts
+from spamd.config.imap import Accounts, Imap
 from spamd.errors import SpamdError
 from spamd.store.watching import Key
 
 COMMAND_SECONDS = 30
 # Where root finds the service's credentials when it runs `spamd doctor` by hand.
 _SERVICE_CREDENTIALS = "/run/credentials/spamd-milter.service"
+_FIXES = {
+    "password_credential": "put the password in that file of /etc/spamd-milter/credentials, and restart the "
+    "service. Outside systemd, use `password_file`"
+}
 _COMMENT = re.compile(r"(^|\s)#.*")
 
 
@@ -64,6 +70,25 @@ def accounts_of(table: Accounts) -> list[Account]:
     ]
 
 
+def all_accounts(imap: Imap) -> dict[Key, Account]:
+    """Read every list of users now. One that fails gives a placeholder."""
+    lists = []
+    for table in imap.accounts:
+        try:
+            lists.append(accounts_of(table))
+        except SpamdError as error:
+            lists.append([placeholder(table, error)])
+    return merged(lists)
+
+
+def merged(lists: Iterable[list[Account]]) -> dict[Key, Account]:
+    """A user's own table overrides a list that holds them too."""
+    found: dict[Key, Account] = {}
+    for account in sorted(chain.from_iterable(lists), key=lambda account: not account.table.user):
+        found.setdefault(account.key, account)
+    return found
+
+
 def placeholder(table: Accounts, problem: SpamdError | str) -> Account:
     return Account(table, "(list of users)", problem=str(problem))
 
@@ -81,7 +106,8 @@ def _contents(key: str, file: Path) -> str:
     try:
         return _text(key, file.read_bytes())
     except OSError as error:
-        raise SpamdError(f"cannot read {file} (`{key}`): {error.strerror}") from None
+        fix = _FIXES.get(key, "check the path, and that the filter's user may read the file")
+        raise SpamdError(f"cannot read {file} (`{key}`): {error.strerror}; {fix}") from None
 
 
 def _output(key: str, words: list[str]) -> str:

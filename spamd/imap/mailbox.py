@@ -1,49 +1,41 @@
-"""One pass over one account: survey, scan, teach, commit.
+"""One pass over one account: list the folders, scan them, gather the opinions, commit.
 
-The records and the lessons commit in one transaction, so a pass that fails anywhere has not happened, and
+The index and the opinions commit in one transaction, so a pass that fails anywhere has not happened, and
 the next one finds the same moves. A pass that finds the folders unchanged does not touch the database.
 """
 
 import time
-from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter
 from threading import Event
 
 import structlog
 
-from spamd.config import Settings
+from spamd.config.feedback import Policy
+from spamd.imap import activity, deleted, feedback, sampling
 from spamd.imap.accounts import Account
+from spamd.imap.context import WatchContext
+from spamd.imap.fetcher import Fetcher
 from spamd.imap.folders import REPORTS, SPAM_SIDE, Role
-from spamd.imap.records import Copy, FolderState, MailboxIndex, Summary
-from spamd.imap.scan import Scan, survey
+from spamd.imap.login import ImapError
+from spamd.imap.outcome import Outcome, moment
+from spamd.imap.parser import Parser
+from spamd.imap.records import DAY, MailboxIndex, Summary
+from spamd.imap.scan import Scan, folder_states
 from spamd.imap.sent import SentMessage, first_and_last
-from spamd.imap.session import ImapError, ImapSession
-from spamd.imap.teaching import CurrentVerdict, Teaching, moment
+from spamd.imap.session import ImapSession
 from spamd.labels import Label
-from spamd.learning import policy
-from spamd.mail.parse import Mail, parse
-from spamd.store import correspondents, watching
-from spamd.store.database import Database
+from spamd.learning import opinions, policy
+from spamd.store import correspondents, recalls, samples, watching
+from spamd.store.history.record import Record
 from spamd.store.ledger import Ledger
 
-#: Mail ripens for sampling while its folder stays as it is, so the records are gone through this often.
+#: Mail grows old enough to sample while its folder stays as it is, so the index is reviewed this often.
 _REVIEW_SECONDS = 3600
+#: Without CONDSTORE a keyword changes no status, and is found only by a review.
+_REVIEW_SECONDS_WITHOUT_MODSEQ = 120
 _ENOUGH_HAM = 200
 
 log = structlog.get_logger()
-
-
-@dataclass
-class WatchContext:
-    """What the accounts of one daemon share."""
-
-    settings: Settings
-    database: Database
-    #: The name under which this daemon holds its leases.
-    holder: str
-    current_verdict: CurrentVerdict
-    accounts: int = 1
 
 
 class Mailbox:
@@ -59,77 +51,107 @@ class Mailbox:
 
     def sync(self, session: ImapSession) -> bool:
         """Make a pass, and say whether anything had changed."""
-        marks = survey(session, self.account, self.context.settings.feedback)
-        if (
-            marks == self._summary.marks
-            and not self._summary.unsettled
-            and time.monotonic() < self._review_at
-        ):
+        settings, key, now = self.context.settings, self.account.key, int(time.time())
+        list_folders = partial(folder_states, session, self.account, settings.feedback)
+        folders, review = list_folders(), time.monotonic() >= self._review_at
+        unfinished = self._summary.unsettled or any(retry.due <= now for retry in self._summary.retries)
+        if folders == self._summary.folders and not (review or unfinished):
             return False
-        revision, rows = watching.load(self.context.database, self.account.key)
-        index, now = MailboxIndex.decode(rows), int(time.time())
-        scan = Scan(session, index, now)
-        scan.run(marks, self.account, self.context.settings.feedback)
-        teaching = self._teach(session, scan, index, now)
+        revision, rows = watching.load(self.context.database, key)
+        index = MailboxIndex.decode(rows)
+        with Parser(settings.daemon.deadline) as parser:
+            fetcher = Fetcher(session, parser, index.summary, key.name, now)
+            scan = Scan(session, fetcher, index, now)
+            signs, changes = scan.run(folders, list_folders, review), list(scan.log.changes())
+            outcome = Outcome(index, settings, key.name, now, fetcher.message, self.context.current_score)
+            # Read after the scan: a recall notes each move before it makes it.
+            own_moves = recalls.own_moves(self.context.database, key)
+            seen_moves = feedback.follow(outcome, changes, signs, own_moves)
+            self._sample(outcome, scan)
+        gone = self._deleted_samples(session, outcome)
+        self._note_overflow(index.summary, scan.overflow, now)
         index.prune(now)
-        if changes := index.changes(rows):
+        if new_rows := index.changes(rows):
             index.summary.synced = now
-            revision = self._commit(revision, changes | index.summary.row(), teaching, scan.sent_messages)
+            arrivals = scan.log.arrivals.values()
+            headers = {one.record.digest: one.header for one in arrivals if one.role not in REPORTS}
+            records = self.context.records({*headers, *(opinion.digest for opinion in outcome.opinions)})
+            with self.context.database.write():
+                revision = self._save(revision, new_rows | index.summary.row(), outcome.held_back)
+                self._teach(outcome, scan.sent_messages, headers, records)
+                recalls.forget_own_moves(self.context.database, key, seen_moves)
+                samples.note_deleted(self.context.database, key.name, gone)
+            self.context.note(activity.actions(outcome, arrivals, changes))
         self._summary, self._revision = index.summary, revision
-        self._review_at = time.monotonic() + _REVIEW_SECONDS
-        for name in scan.closed & marks.keys():
-            if marks[name].role in SPAM_SIDE or name.upper() == "INBOX":
+        if review:
+            pause = _REVIEW_SECONDS if session.has_modseq else _REVIEW_SECONDS_WITHOUT_MODSEQ
+            self._review_at = time.monotonic() + pause
+        for name in scan.closed & folders.keys():
+            if folders[name].role in SPAM_SIDE or name.upper() == "INBOX":
                 raise ImapError(f"the server will not open the folder {name!r}: see its log")
-        return bool(changes)
+        return bool(new_rows)
 
     def wait(self, session: ImapSession, seconds: float, cancel: Event) -> None:
         """IDLE shows one folder. It is Junk, which every move that teaches either enters or leaves."""
-        marks = self._summary.marks
-        reports = [name for name, mark in marks.items() if mark.role in REPORTS]
-        junk = [name for name, mark in marks.items() if mark.role is Role.JUNK]
-        name = max(junk, key=lambda name: marks[name].status.next_uid, default=None) or next(
-            iter(reports), "INBOX"
-        )
-        if session.can_idle and name in marks:
-            session.idle(name, marks[name].status, reports, seconds, cancel)
+        folders = self._summary.folders
+        reports = [name for name, state in folders.items() if state.role in REPORTS]
+        junk = [name for name, state in folders.items() if state.role is Role.JUNK]
+        busiest = max(junk, key=lambda name: folders[name].status.next_uid, default=None)
+        name = busiest or next(iter(reports), "INBOX")
+        if session.can_idle and name in folders:
+            session.idle(name, folders[name].status, reports, seconds, cancel)
         else:
             cancel.wait(seconds)
 
-    def _teach(self, session: ImapSession, scan: Scan, index: MailboxIndex, now: int) -> Teaching:
-        context, feedback = self.context, self.context.settings.feedback
-        fetch = partial(self._fetch, session, index.summary.marks)
-        teaching = Teaching(index, feedback, self.account.key.name, now, fetch, context.current_verdict)
-        teaching.follow(scan.presences(), scan.overflow)
-        teaching.note_senders(scan.sent_messages)
-        if feedback.samples_at_first and not index.summary.first_sample_taken:
+    def _sample(self, outcome: Outcome, scan: Scan) -> None:
+        context, summary, sent = self.context, outcome.index.summary, scan.sent_messages
+        # Only IMAP can put mail with an old date into a mailbox.
+        arrivals = scan.log.arrivals.values()
+        summary.uses_imap |= not all(scan.log.is_recent(arrival.record.received) for arrival in arrivals)
+        sampling.note_habits(outcome.index, sent)
+        if context.settings.feedback.samples_at_first and not summary.first_sample_taken:
             lacks_ham = Ledger(context.database).counts()[Label.HAM] < _ENOUGH_HAM
-            teaching.sample_first(policy.first_samples(context.accounts), scan.sent_messages, lacks_ham)
-        elif feedback.samples:
-            teaching.sample(policy.daily_samples(context.accounts), scan.sent_messages)
-        return teaching
+            sampling.sample_first(outcome, policy.first_samples(context.accounts), sent, lacks_ham)
+        elif context.settings.feedback.samples:
+            sampling.sample(outcome, policy.daily_samples(context.accounts), sent)
 
-    def _fetch(self, session: ImapSession, marks: dict[str, FolderState], copy: Copy) -> Mail | None:
-        raw = session.message(copy.folder, marks[copy.folder].status.validity, copy.uid)
-        return parse(raw, self.context.settings.site.authserv_ids) if raw else None
+    def _deleted_samples(self, session: ImapSession, outcome: Outcome) -> set[bytes]:
+        index, untracked = outcome.index, []
+        if index.summary.samples_checked != outcome.now // DAY:
+            index.summary.samples_checked = outcome.now // DAY
+            # The ledger does not know this pass yet, which may have replaced a sample by a report.
+            changed = {*outcome.withdrawals, *(opinion.digest for opinion in outcome.opinions)}
+            taken = samples.of_user(self.context.database, outcome.user)
+            untracked = deleted.match_ledger(
+                index, [s for s in taken if s.digest not in changed], outcome.now
+            )
+        return deleted.deleted_samples(session, index, untracked)
 
-    def _commit(
-        self,
-        revision: int,
-        changes: dict[bytes, bytes | None],
-        teaching: Teaching,
-        sent_messages: list[SentMessage],
-    ) -> int:
-        database, key, held_back = self.context.database, self.account.key, teaching.held_back
-        ledger = Ledger(database)
-        with database.write():
-            revision = watching.save(database, key, self.context.holder, revision, changes, held_back)
-            for sent, recipients in first_and_last(sent_messages).items():
-                correspondents.add(database, recipients, moment(sent))
-            for digest in teaching.withdrawals:
-                ledger.withdraw(digest, key.name)
-            # The order of digests mixes the labels. A long run of one would pull an online model its way.
-            ledger.teach(sorted(teaching.votes, key=attrgetter("digest")))
+    def _note_overflow(self, summary: Summary, count: int, now: int) -> None:
+        if count and self.context.settings.feedback.policy is not Policy.NONE:
+            shown = now - summary.overflowed < watching.HELD_BACK_SHOWN.total_seconds()
+            summary.overflow, summary.overflowed = summary.overflow * shown + count, now
+            log.warning("messages not read", user=self.account.key.name, messages=count)
+
+    def _save(self, revision: int, rows: dict[bytes, bytes | None], held_back: int) -> int:
+        context, key = self.context, self.account.key
+        revision = watching.save(context.database, key, context.holder, revision, rows, held_back)
         if held_back:
-            limit = self.context.settings.feedback.daily_limit
+            limit = context.settings.feedback.daily_limit
             log.warning("lessons held back", user=key.name, messages=held_back, daily_limit=limit)
         return revision
+
+    def _teach(
+        self,
+        outcome: Outcome,
+        sent_messages: list[SentMessage],
+        headers: dict[bytes, bytes],
+        records: dict[bytes, list[Record]],
+    ) -> None:
+        database, user = self.context.database, outcome.user
+        for sent, recipients in first_and_last(sent_messages).items():
+            correspondents.add(database, recipients, moment(sent))
+        opinions.note_deliveries(database, user, headers, records=records)
+        for digest in outcome.withdrawals:
+            opinions.withdraw(database, user, digest)
+        opinions.consider(database, user, outcome.opinions, records=records)

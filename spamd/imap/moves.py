@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role
 from spamd.imap.records import Placement, Record
+from spamd.imap.replies import Flag
 from spamd.labels import Label, Verdict
 from spamd.learning.policy import Event
 
@@ -37,6 +38,29 @@ class Presence(NamedTuple):
     put_back: bool = False
 
 
+class Change(NamedTuple):
+    """A delivery whose copies or flags have changed since the last pass."""
+
+    key: bytes
+    record: Record
+    presence: Presence
+    #: It can be the user's doing.
+    by_user: bool = True
+    #: The flags of its live copies at the last pass. None if it had no such copy.
+    flags_before: int | None = None
+
+
+class Signs(NamedTuple):
+    """What a pass saw of the account as a whole."""
+
+    #: Folders were replaced, or mail came back in them.
+    restored: bool = False
+    #: Messages that came and went between two passes, going by the UIDs that were used up.
+    through_inbox: int = 0
+    through_junk: int = 0
+
+
+KEYWORDS = int(Flag.JUNK | Flag.NOT_JUNK)
 _KEPT, _JUNKED = Placement.KEPT, Placement.JUNKED
 
 # What is not listed changes nothing.
@@ -94,6 +118,18 @@ def step(record: Record, presence: Presence) -> tuple[Placement, Event | None]:
     if event is Event.FOUND_KEPT and not (marked and presence.recent):
         return placement, None
     return placement, event
+
+
+def keyword_event(record: Record, placement: Placement) -> Event | None:
+    """Return what a new keyword says. Thunderbird puts one on all mail, so only a correction counts."""
+    new, marked = record.flags & KEYWORDS & ~record.keywords, record.verdict is Verdict.SPAM
+    taken_for_spam = record.vote is Label.SPAM if record.vote else marked or placement is _JUNKED
+    if new == Flag.JUNK and not taken_for_spam:
+        return Event.FLAGGED_JUNK
+    # On unread mail in the Inbox it is the mail program's own guess.
+    if new == Flag.NOT_JUNK and taken_for_spam and (placement is _JUNKED or record.flags & Flag.READ):
+        return Event.FLAGGED_NOT_JUNK
+    return None
 
 
 def _origin(presence: Presence) -> Placement:

@@ -15,8 +15,9 @@ import structlog
 from spamd import metrics
 from spamd.config.imap import Imap
 from spamd.errors import SpamdError
+from spamd.imap.login import LoginRefusedError
 from spamd.imap.mailbox import Mailbox
-from spamd.imap.session import LoginRefusedError, connect
+from spamd.imap.session import connect
 from spamd.store.watching import Health, State
 
 #: The first and the longest pause after a failure, in seconds. Servers ban those who keep failing to log in.

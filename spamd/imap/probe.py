@@ -1,15 +1,17 @@
 """Tries each login and looks at its folders, for `spamd doctor`. It reads no mail and stores nothing."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 
 from spamd.config import Settings
 from spamd.errors import SpamdError
-from spamd.imap.accounts import Account, accounts_of, placeholder
-from spamd.imap.folders import REPORTS, Role, missing, roles_of
-from spamd.imap.session import connect
+from spamd.imap.accounts import Account, all_accounts
+from spamd.imap.folders import REPORTS, Role, doubt, missing, roles_of
+from spamd.imap.problems import Problem, grouped
+from spamd.imap.search import in_each
+from spamd.imap.session import ImapSession
+from spamd.store.watching import Key
 
 
 @dataclass(frozen=True)
@@ -25,35 +27,31 @@ class ProbeResult:
 
 
 def probe(settings: Settings) -> list[ProbeResult]:
-    accounts = []
-    for table in settings.imap.accounts:
-        try:
-            accounts += accounts_of(table)
-        except SpamdError as error:
-            accounts.append(placeholder(table, error))
-    with ThreadPoolExecutor(settings.imap.connections) as pool:
-        return list(pool.map(partial(_examine, settings.imap.timeout), accounts))
+    return [
+        ProbeResult(*account.key, error=str(result)) if isinstance(result, SpamdError) else result
+        for account, result in in_each(settings.imap, all_accounts(settings.imap).values(), _examine)
+    ]
 
 
-def _examine(timeout: float, account: Account) -> ProbeResult:
-    try:
-        with connect(account, timeout) as session:
-            listed = session.list_folders()[0]
-    except SpamdError as error:
-        return ProbeResult(*account.key, error=str(error))
+def errors(results: Iterable[ProbeResult]) -> list[Problem]:
+    """Each once, however many accounts have it."""
+    return grouped((Key(one.name, one.server), one.error) for one in results if one.error)
+
+
+def warnings(results: Iterable[ProbeResult]) -> list[Problem]:
+    return grouped((Key(one.name, one.server), text) for one in results for text in one.warnings)
+
+
+def _examine(session: ImapSession, account: Account) -> ProbeResult:
+    listed = session.list_folders()[0]
     roles, folders = roles_of(listed, account), defaultdict(list)
     for folder in listed:
         if folder.name in roles:
             folders[roles[folder.name]].append(folder.title)
     absent = missing(listed, account) if account.reads_shared else []
-    warnings = [f"it has no folder {name!r}: correct the name in [[imap.accounts]]" for name in absent]
-    if not folders.keys() & REPORTS:
-        if Role.JUNK not in folders:
-            warnings.append(
-                "no Junk folder was found, so it teaches no spam: create one, or name it in `junk`"
-            )
-        if Role.TRASH not in folders:
-            warnings.append(
-                "no Trash folder was found: name it in `trash`, or deleted spam counts as rescued"
-            )
-    return ProbeResult(*account.key, warnings=warnings, folders=dict(folders))
+    found = [f"it has no folder {name!r}: correct the name in [[imap.accounts]]" for name in absent]
+    if Role.IN_DOUBT in folders:
+        found.append(doubt(folders[Role.IN_DOUBT]))
+    if not folders.keys() & (REPORTS | {Role.JUNK}):
+        found.append("no Junk folder was found, so it teaches no spam: create one, or name it in `junk`")
+    return ProbeResult(*account.key, warnings=found, folders=dict(folders))

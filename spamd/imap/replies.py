@@ -4,8 +4,10 @@ LIST and STATUS are parsed here because IMAPClient has no LIST-STATUS, and fails
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntFlag, auto
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from imapclient import imap_utf7
@@ -33,9 +35,14 @@ class FolderStatus(NamedTuple):
 class Flag(IntFlag):
     DELETED = auto()
     READ = auto()
+    #: Answered or flagged.
     VALUED = auto()
     #: A draft, or what the user's mail program takes for spam.
-    UNFIT = auto()
+    NO_SAMPLE = auto()
+    #: The keywords of Thunderbird, Apple Mail and others.
+    JUNK = auto()
+    NOT_JUNK = auto()
+    ANSWERED = auto()
 
 
 class FetchedHeader(NamedTuple):
@@ -50,20 +57,20 @@ _STATUS_ITEMS = ("UIDVALIDITY", "UIDNEXT", "MESSAGES", "HIGHESTMODSEQ", "UNSEEN"
 _FLAGS = {
     rb"\deleted": Flag.DELETED,
     rb"\seen": Flag.READ,
-    rb"\answered": Flag.VALUED,
+    rb"\answered": Flag.VALUED | Flag.ANSWERED,
     rb"\flagged": Flag.VALUED,
-    rb"\draft": Flag.UNFIT,
-    b"$junk": Flag.UNFIT,
-    b"junk": Flag.UNFIT,
-    b"$phishing": Flag.UNFIT,
+    rb"\draft": Flag.NO_SAMPLE,
+    **dict.fromkeys((b"$junk", b"junk", b"$phishing"), Flag.JUNK | Flag.NO_SAMPLE),
+    **dict.fromkeys((b"$notjunk", b"notjunk", b"nonjunk"), Flag.NOT_JUNK),
 }
 
 
 def flags(names: Iterable[object]) -> int:
-    return sum({_FLAGS.get(name.lower(), 0) for name in names if isinstance(name, bytes)})
+    return int(reduce(or_, (_FLAGS.get(name.lower(), 0) for name in names if isinstance(name, bytes)), 0))
 
 
-def folders(lines: Lines, shared_prefixes: Sequence[str]) -> Iterator[Folder]:
+def folders(lines: Lines, namespaces: Mapping[str, bool]) -> Iterator[Folder]:
+    """`namespaces` says of each prefix whether it is shared. The longest that matches counts."""
     for found in filter(None, map(_LIST.match, _joined(lines))):
         name, separator = _unquoted(found["name"]), found["separator"]
         try:
@@ -71,7 +78,8 @@ def folders(lines: Lines, shared_prefixes: Sequence[str]) -> Iterator[Folder]:
         except UnicodeError:  # It breaks the protocol, so it cannot be named in a command either.
             continue
         path = tuple(title.split(separator)) if separator else (title,)
-        shared = f"{name}{separator or ''}".startswith(tuple(shared_prefixes)) and name.upper() != "INBOX"
+        prefix = max(filter(f"{name}{separator or ''}".startswith, namespaces), key=len, default=None)
+        shared = prefix is not None and namespaces[prefix] and path[0].upper() != "INBOX"
         yield Folder(name, path, frozenset(found["flags"].lower().split()), shared)
 
 

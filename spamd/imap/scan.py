@@ -1,198 +1,187 @@
-"""Brings an account's records up to date with its folders. It reads only those that have changed.
+"""Brings an account's index up to date with its folders. It reads only those that have changed.
 
-Folders are read one after another while the user goes on working, so the scan surveys them again at the
+Folders are read one after another while the user goes on working, so the scan lists them again at the
 end, and reads on until they hold still. It decides nothing.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from spamd.config.feedback import Feedback, Policy
 from spamd.imap.accounts import Account
-from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, Role, roles_of
-from spamd.imap.moves import Presence
-from spamd.imap.records import MOST_COPIES, MOST_RECORDS, Copy, FolderState, MailboxIndex, Record
-from spamd.imap.replies import FetchedHeader, Flag, FolderStatus
+from spamd.imap.changes import ChangeLog
+from spamd.imap.fetcher import Fetcher
+from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, WATCHED, Role, roles_of
+from spamd.imap.moves import Signs
+from spamd.imap.records import MOST_RECORDS, Copy, FolderState, MailboxIndex
+from spamd.imap.replies import FetchedHeader, FolderStatus
 from spamd.imap.sent import SentMessage, sent_message
 from spamd.imap.session import ImapSession
-from spamd.mail.headers import our_verdict
-from spamd.mail.identity import delivery, digest
+from spamd.mail.identity import delivery
 
 #: The newest messages that are read on first sight: of the Inbox and Sent, and of each other kept folder.
 FIRST_OF_INBOX, FIRST_OF_OTHERS = 500, 100
 _ROUNDS = 4
-_CLOCK_SKEW = 3600
-_READ = SPAM_SIDE | HAM_SIDE | {Role.SENT}
+#: A user brings back a message or two from Trash. A backup brings back many.
+_RESTORE_SIZE = 5
+
+Folders = dict[str, FolderState]
 
 
-def survey(session: ImapSession, account: Account, feedback: Feedback) -> dict[str, FolderState]:
+def folder_states(session: ImapSession, account: Account, feedback: Feedback) -> Folders:
     """Return the folders as they are now. A folder that will not give its status has an empty one."""
     folders, statuses = session.list_folders()
     learns = feedback.policy is not Policy.NONE or feedback.samples_at_first or feedback.samples
-    marks = {}
-    for name, role in roles_of(folders, account).items():
-        if role in _READ and (learns or role is not Role.SENT):
-            marks[name] = FolderState(role, statuses.get(name) or session.status(name) or FolderStatus())
+    roles, states = roles_of(folders, account), {}
+    for folder in (folder for folder in folders if folder.name in roles):
+        role = Role.IGNORED if roles[folder.name] is Role.SENT and not learns else roles[folder.name]
+        if role in WATCHED:
+            status = statuses.get(folder.name) or session.status(folder.name) or FolderStatus()
         else:
-            marks[name] = FolderState(Role.IGNORED, FolderStatus(statuses.get(name, FolderStatus()).validity))
-    return marks
+            status = FolderStatus(statuses.get(folder.name, FolderStatus()).validity)
+        states[folder.name] = FolderState(role, status, folder.title)
+    return states
 
 
 class Scan:
-    def __init__(self, session: ImapSession, index: MailboxIndex, now: int) -> None:
+    def __init__(self, session: ImapSession, fetcher: Fetcher, index: MailboxIndex, now: int) -> None:
+        self.log = ChangeLog(index, now)
         self.sent_messages: list[SentMessage] = []
         #: Messages that came into Junk in such numbers that they were not even read.
         self.overflow = 0
         #: Folders that the server lists but will not open.
         self.closed: set[str] = set()
-        self._session, self._index, self._now = session, index, now
-        self._marks, self._synced = index.summary.marks, index.summary.synced
-        self._held_before: dict[bytes, set[tuple[str, Role]]] = {}
-        self._not_moved: set[bytes] = set()
-        self._came_into_junk: set[bytes] = set()
+        self._session, self._fetcher, self._index = session, fetcher, index
+        self._folders, self._first_sight = index.summary.folders, index.summary.synced is None
         self._visited: set[str] = set()
+        self._passed_through = Counter[str]()
+        self._replaced = self._lost_track = False
 
-    def run(self, marks: dict[str, FolderState], account: Account, feedback: Feedback) -> None:
+    def run(self, folders: Folders, list_again: Callable[[], Folders], all_flags: bool) -> Signs:
+        """With `all_flags`, also read the folders whose status does not show a change of flags."""
+        stale = self._without_modseq() if all_flags else set()
         for _ in range(_ROUNDS):
-            if not self._catch_up(marks):
+            if not self._catch_up(folders, stale):
                 break
-            marks = survey(self._session, account, feedback)
-        self._index.summary.unsettled = sorted(self._unsettled())
+            folders = list_again()
+        for name, header in self._fetcher.retry_headers(self.log.forget_copy):
+            self._note(name, header)
+        self._index.summary.unsettled = sorted(self._half_moved())
+        restored = self._replaced or self.log.reappeared() >= _RESTORE_SIZE
+        if restored or self._lost_track:
+            self.log.mark_lost()
+        return Signs(restored, self._passed_through["INBOX"], self._passed_through[Role.JUNK])
 
-    def presences(self) -> Iterator[tuple[Record, Presence, bool]]:
-        """Yield each delivery whose copies changed, and whether that can be the user's doing."""
-        for key, before in self._held_before.items():
-            record, roles = self._index.records[key], self._index.roles
-            live = record.live
-            fresh = [copy for copy in live if (copy.folder, self._marks[copy.folder].role) not in before]
-            deleted = [copy for copy in record.copies if copy.flags & Flag.DELETED]
-            put_back = key in self._came_into_junk and not (before and fresh)
-            recent = self._is_recent(record.received)
-            presence = Presence(roles(live), roles(fresh), roles(deleted), recent, put_back)
-            yield record, presence, self._synced is not None and key not in self._not_moved
-
-    def _catch_up(self, marks: dict[str, FolderState]) -> bool:
-        """Read the folders that differ from their marks, and say whether there were any."""
-        turned = self._turned_kept(marks)
-        gone = self._marks.keys() - marks.keys()
+    def _catch_up(self, folders: Folders, stale: set[str]) -> bool:
+        """Read the folders that differ from their last state, and say whether there were any."""
+        turned = self._turned_kept(folders)
+        gone = self._folders.keys() - folders.keys()
         for name in gone:
-            self._drop(self._copies(name))
-            del self._marks[name]
-        pending = self._unsettled() - self._visited
-        due = [name for name, mark in marks.items() if mark != self._marks.get(name) or name in pending]
-        read = [self._read(name, marks[name], name in turned) for name in due]
+            self._lost_track |= self.log.drop_folder(name)
+            del self._folders[name]
+        pending = (stale | self._half_moved()) - self._visited
+        due = [name for name, state in folders.items() if state != self._folders.get(name) or name in pending]
+        read = [self._read(name, folders[name], name in turned) for name in due]
         return bool(gone) or any(read)
 
-    def _turned_kept(self, marks: Mapping[str, FolderState]) -> set[str]:
+    def _turned_kept(self, folders: Mapping[str, FolderState]) -> set[str]:
         """Junk or Trash that is renamed, or given another role in the config, rescues nothing."""
-        others = {name: old for name, old in self._marks.items() if old.role not in HAM_SIDE}
+        others = {name: old for name, old in self._folders.items() if old.role not in HAM_SIDE}
         renamed = {
             old.status.validity
             for name, old in others.items()
-            if name not in marks or marks[name].status.validity != old.status.validity
+            if name not in folders or folders[name].status.validity != old.status.validity
         }
         return {
             name
-            for name, mark in marks.items()
-            if mark.role in HAM_SIDE
-            and (name in others or (name not in self._marks and mark.status.validity in renamed))
+            for name, state in folders.items()
+            if state.role in HAM_SIDE
+            and (name in others or (name not in self._folders and state.status.validity in renamed))
         }
 
-    def _unsettled(self) -> set[str]:
-        blind = {name for name, mark in self._marks.items() if mark.role in _READ and not mark.status.modseq}
-        doubled = (record for record in self._index.records.values() if blind and len(record.copies) > 1)
-        return blind & {
+    def _without_modseq(self) -> set[str]:
+        return {name for name, one in self._folders.items() if one.role in WATCHED and not one.status.modseq}
+
+    def _half_moved(self) -> set[str]:
+        names = self._without_modseq()
+        doubled = (record for record in self._index.records.values() if names and len(record.copies) > 1)
+        return names & {
             copy.folder
             for record in doubled
             if (roles := self._index.roles(record.copies)) & SPAM_SIDE and roles & HAM_SIDE
             for copy in record.copies
         }
 
-    def _read(self, name: str, mark: FolderState, turned_kept: bool) -> bool:
+    def _read(self, name: str, state: FolderState, turned_kept: bool) -> bool:
         self._visited.add(name)
-        old, opened = self._marks.get(name), mark.status
-        if mark.role in _READ:
+        old, opened = self._folders.get(name), state.status
+        if state.role in WATCHED:
             opened = self._session.examine(name) or FolderStatus()
-            if not (opened.validity and mark.status.validity):
+            if not (opened.validity and state.status.validity):
                 self.closed.add(name)
                 return False
-            if opened.validity != mark.status.validity:
+            if opened.validity != state.status.validity:
                 return True
-        if old and (old.role, old.status.validity) == (mark.role, opened.validity):
-            self._refresh(name, old.status, opened)
+        before = old.status if old and old.role is state.role and state.role in WATCHED else None
+        replaced = bool(before and _is_replaced(before, state.status))
+        if before and not replaced:
+            self._refresh(name, state.role, before, opened)
         elif old:
-            self._drop(self._copies(name))
-        self._marks[name] = mark
-        if mark.role in _READ:
-            self._add_newest(name, old if old and old.role is mark.role else None, turned_kept)
+            self.log.drop_folder(name)
+        self._folders[name] = state
+        self._replaced |= replaced and state.role is not Role.SENT
+        self._lost_track |= replaced
+        if state.role in WATCHED:
+            for header in self._newest(name, None if replaced else before, replaced):
+                key = self._note(name, header, turned_kept, replaced)
+                if state.role is Role.JUNK and before and not replaced:
+                    self.log.came_into_junk.add(key)
         return True
 
-    def _refresh(self, name: str, old: FolderStatus, now: FolderStatus) -> None:
-        copies = self._copies(name)
+    def _refresh(self, name: str, role: Role, old: FolderStatus, now: FolderStatus) -> None:
+        copies = self.log.copies(name)
         present = self._session.present(sorted(copies))
-        self._drop({uid: found for uid, found in copies.items() if uid not in present})
+        self.log.drop(found for uid, found in copies.items() if uid not in present)
         since = old.modseq if old.modseq <= now.modseq else 0
         for uid, flags in self._session.flags(sorted(present & copies.keys()), since).items():
-            key, copy = copies[uid]
-            if copy.flags != flags:
-                record = self._touch(key)
-                copy.flags = flags
-                if flags & Flag.READ and record.read is None:
-                    record.read = self._now
+            self.log.set_flags(*copies[uid], flags)
+        if since and role is Role.KEPT and old.messages > len(copies):
+            # A keyword also reports mail that is too old to be in the index.
+            flagged = self._session.search("MODSEQ", since + 1, "OR", "KEYWORD", "$Junk", "KEYWORD", "Junk")
+            unknown = [uid for uid in flagged if uid < old.next_uid and uid not in copies]
+            for header in self._fetcher.headers(name, unknown[-MOST_RECORDS:]):
+                self._note(name, header)
 
-    def _add_newest(self, name: str, old: FolderState | None, turned_kept: bool) -> None:
-        role, status = self._marks[name]
-        renumbered = old and old.status.validity != status.validity
-        uids = range(old.status.next_uid if old and not renumbered else 1, status.next_uid)
-        most = MOST_RECORDS
-        if role is Role.SENT or (self._synced is None and role is Role.KEPT):
+    def _newest(self, name: str, before: FolderStatus | None, replaced: bool) -> Iterable[FetchedHeader]:
+        role, status, _ = self._folders[name]
+        uids, most = range(before.next_uid if before else 1, status.next_uid), MOST_RECORDS
+        if role is Role.SENT or (self._first_sight and role is Role.KEPT):
             most = FIRST_OF_INBOX if role is Role.SENT or name.upper() == "INBOX" else FIRST_OF_OTHERS
-        newest = self._session.newest(uids, most)
-        if len(newest) == most and role in SPAM_SIDE and self._synced is not None and not renumbered:
-            self.overflow += min(len(uids), status.messages) - most
-        for header in self._session.headers(newest):
-            copy = Copy(name, header.uid, header.flags)
-            if role is Role.SENT:
-                self.sent_messages += filter(None, [sent_message(copy, header)])
-                continue
-            key = delivery(header.start)
-            known = key in self._index.records
-            # Old mail that a new UIDVALIDITY brings to light may have lain there all along.
-            if turned_kept or (renumbered and not known and not self._is_recent(header.received)):
-                self._not_moved.add(key)
-            if role is Role.JUNK and old and not renumbered:
-                self._came_into_junk.add(key)
-            self._add(key, copy, header)
+        newest: Sequence[int] = self._session.newest(uids, most)
+        if len(newest) == most:
+            self._lost_track = True
+            if role in SPAM_SIDE and not (self._first_sight or replaced):
+                self.overflow += min(len(uids), status.messages) - most
+        elif before:
+            self._passed_through["INBOX" if name.upper() == "INBOX" else role] += len(uids) - len(newest)
+        return self._fetcher.headers(name, newest)
 
-    def _add(self, key: bytes, copy: Copy, header: FetchedHeader) -> None:
-        read = min(header.received, self._now)
-        if key in self._index.records:
-            read = self._now
-        else:
-            start = header.start
-            self._index.records[key] = Record(digest(start), our_verdict(start), read)
-        record = self._touch(key)
-        record.copies = [*record.copies[-(MOST_COPIES - 1) :], copy]
-        record.moved = self._now
-        if copy.flags & Flag.READ and record.read is None:
-            record.read = read
+    def _note(self, name: str, header: FetchedHeader, turned: bool = False, replaced: bool = False) -> bytes:
+        key, copy = delivery(header.start), Copy(name, header.uid, header.flags)
+        known = key in self._index.records
+        if self._folders[name].role is Role.SENT:
+            self.sent_messages += filter(None, [sent_message(copy, header)])
+            if not (known and self._index.records[key].basis):
+                return key
+        # Old mail that a new UIDVALIDITY brings to light may have lain there all along.
+        if turned or (replaced and not known and not self.log.is_recent(header.received)):
+            self.log.not_moved.add(key)
+        self.log.add(key, copy, header)
+        return key
 
-    def _drop(self, copies: Mapping[int, tuple[bytes, Copy]]) -> None:
-        for key, copy in copies.values():
-            record = self._touch(key)
-            record.copies.remove(copy)
-            record.moved = self._now
 
-    def _copies(self, name: str) -> dict[int, tuple[bytes, Copy]]:
-        records = self._index.records.items()
-        return {
-            copy.uid: (key, copy) for key, record in records for copy in record.copies if copy.folder == name
-        }
-
-    def _touch(self, key: bytes) -> Record:
-        record = self._index.records[key]
-        if key not in self._held_before:
-            self._held_before[key] = {(copy.folder, self._marks[copy.folder].role) for copy in record.live}
-        return record
-
-    def _is_recent(self, received: int) -> bool:
-        return received >= (self._synced or 0) - _CLOCK_SKEW
+def _is_replaced(old: FolderStatus, new: FolderStatus) -> bool:
+    """A backup of the server's own files keeps UIDVALIDITY, but winds the counters back."""
+    added = new.next_uid - old.next_uid
+    wound_back = added < max(new.messages - old.messages, 0) or 0 < new.modseq < old.modseq
+    return old.validity != new.validity or wound_back

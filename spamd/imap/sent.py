@@ -9,7 +9,7 @@ from spamd.imap.records import Copy
 from spamd.imap.replies import FetchedHeader, Flag
 from spamd.mail.features import correspondent
 from spamd.mail.headers import header, values
-from spamd.mail.identity import digest
+from spamd.mail.identity import delivery, digest
 
 MOST_RECIPIENTS = 100
 
@@ -20,6 +20,7 @@ _DISPLAY_NAME = re.compile(r'"[^"]{0,200}"(?=\s*<)')
 
 class SentMessage(NamedTuple):
     copy: Copy
+    key: bytes
     digest: bytes
     sent: int
     senders: set[int]
@@ -35,7 +36,7 @@ def sent_message(copy: Copy, fetched: FetchedHeader) -> SentMessage | None:
     senders, recipients = _addresses(head, "from"), _addresses(head, "to", "cc", "bcc")
     own = set(map(correspondent, senders[:1]))
     others = set(map(correspondent, recipients[:MOST_RECIPIENTS])) - own
-    return SentMessage(copy, digest(fetched.start), fetched.received, own, others)
+    return SentMessage(copy, delivery(fetched.start), digest(fetched.start), fetched.received, own, others)
 
 
 def _addresses(head: bytes, *names: str) -> list[str]:

@@ -1,28 +1,25 @@
-"""One connection to one account: the only code that talks IMAP.
+"""One connection to one account: the only code that sends IMAP commands.
 
-It cannot change a mailbox: folders are opened with EXAMINE and mail is fetched with BODY.PEEK. Every wait
-and every fetch is bounded. A failure is an ImapError, whose text holds no secret and no mail.
+Only `move` changes a mailbox. All else opens folders with EXAMINE and fetches with BODY.PEEK. Every wait
+and every fetch is bounded. A message that the server will not give is left out, and the session goes on.
 """
 
-import base64
 import select
-import socket
-import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
-from pathlib import Path
+from functools import partial
 from threading import Event
 from typing import Any
 
 from imapclient import IMAPClient, exceptions
 
-from spamd.errors import SpamdError
 from spamd.imap import replies
 from spamd.imap.accounts import Account
 from spamd.imap.folders import Folder
+from spamd.imap.login import ImapError, explain, hang_up, logged_in
 from spamd.imap.replies import FetchedHeader, FolderStatus
+from spamd.mail.headers import value
 from spamd.mail.identity import BODY_PREFIX
 
 HEADER_BYTES = 64 * 1024
@@ -39,49 +36,40 @@ _UIDS_A_COMMAND = 700  # Keeps a line within the 8,192 bytes that RFC 7162 advis
 _CHANGES = "(MessageNew MessageExpunge FlagChange)"
 
 
-class ImapError(SpamdError):
-    pass
-
-
-class LoginRefusedError(ImapError):
-    pass
-
-
 @contextmanager
 def connect(account: Account, timeout: float) -> Iterator["ImapSession"]:
-    if account.problem:
-        raise ImapError(account.problem)
-    table, secret = account.table, account.secret()
-    context = None if table.tls == "none" else _tls_context(table.ca_file, int(time.monotonic() // 60))
     try:
-        client = IMAPClient(*table.address, ssl=table.tls == "implicit", ssl_context=context, timeout=timeout)
+        session = ImapSession(partial(logged_in, account, timeout))
         try:
-            client._imap.debug = 0  # Or every line, mail included, is handed to `logging`.
-            client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if table.tls == "starttls":
-                client.starttls(context)
-            _log_in(client, account, secret)
-            yield ImapSession(client)
+            session.learn_namespaces()
+            yield session
             with suppress(OSError, exceptions.IMAPClientError):
-                client.logout()
+                session.client.logout()
         finally:
-            with suppress(OSError):
-                client.shutdown()
+            hang_up(session.client)
     except (OSError, exceptions.IMAPClientError) as error:
-        raise _explain(error, timeout) from None
+        raise explain(error, timeout) from None
 
 
 class ImapSession:
-    def __init__(self, client: IMAPClient) -> None:
-        client.folder_encode = client.normalise_times = False
-        self._client, self._imap = client, client._imap
+    def __init__(self, log_in: Callable[[], IMAPClient]) -> None:
+        self._log_in, self.client = log_in, log_in()
         self._open: tuple[str, FolderStatus] | None = None
-        self._can: Callable[[str], bool] = client.has_capability
-        self.can_idle = self._can("IDLE")
-        unseen_or_modseq = "HIGHESTMODSEQ" if self._can("CONDSTORE") else "UNSEEN"
+        self._namespaces: dict[str, bool] = {}
+        #: Fetches of mail that the server refused, or hung up on.
+        self.failed_fetches = 0
+        self.can_idle, self.has_modseq = self._can("IDLE"), self._can("CONDSTORE")
+        unseen_or_modseq = "HIGHESTMODSEQ" if self.has_modseq else "UNSEEN"
         self._status_items = f"(UIDVALIDITY UIDNEXT MESSAGES {unseen_or_modseq})"
-        spaces = client.namespace() if self._can("NAMESPACE") else (None, None, None)
-        self._shared = [prefix.decode("latin-1") for kind in spaces[1:] for prefix, _ in kind or () if prefix]
+
+    @property
+    def _imap(self) -> Any:
+        return self.client._imap
+
+    def learn_namespaces(self) -> None:
+        own, others, public = self.client.namespace() if self._can("NAMESPACE") else (None, None, None)
+        for spaces, shared in ((others, True), (public, True), (own, False)):
+            self._namespaces |= {prefix.decode("latin-1"): shared for prefix, _ in spaces or ()}
 
     def list_folders(self) -> tuple[list[Folder], dict[str, FolderStatus]]:
         """List the folders, with their statuses if the server can tell them in the same command."""
@@ -92,7 +80,7 @@ class ImapSession:
         if not self._command("LIST", '""', '"*"', *options):
             raise ImapError("the server refused to list the folders: see its log")
         said = self._imap.untagged_responses
-        folders = list(replies.folders(said.get("LIST", ()), self._shared))
+        folders = list(replies.folders(said.get("LIST", ()), self._namespaces))
         return folders, dict(replies.statuses(said.get("STATUS", ())))
 
     def status(self, name: str) -> FolderStatus | None:
@@ -116,16 +104,20 @@ class ImapSession:
         if not (uids and self._open and (last := self._open[1].messages)):
             return []
         window = f"{max(last - 2 * most, 1)}:*"  # With room for mail that came after the range.
-        found = self._client.search([window, "UID", f"{uids[0]}:{uids[-1]}"])
+        found = self.client.search([window, "UID", f"{uids[0]}:{uids[-1]}"])
         return sorted(uid for uid in found if uid in uids)[-most:]
 
     def present(self, uids: Sequence[int]) -> set[int]:
         sets = (",".join(map(str, batch)) for batch in _batches(uids, _UIDS_A_COMMAND))
-        return {uid for uid_set in sets for uid in self._client.search(["UID", uid_set])}
+        return {uid for uid_set in sets for uid in self.client.search(["UID", uid_set])}
+
+    def search(self, *criteria: object) -> list[int]:
+        return sorted(self.client.search(list(criteria)))
 
     def flags(self, uids: Sequence[int], changed_since: int) -> dict[int, int]:
         only = [f"CHANGEDSINCE {changed_since}"] if changed_since else None
-        found = self._fetch(uids, ("FLAGS",), _UIDS_A_COMMAND, only)
+        batches = (self.client.fetch(batch, ["FLAGS"], only) for batch in _batches(uids, _UIDS_A_COMMAND))
+        found = (reply for batch in batches for reply in batch.items())
         return {uid: replies.flags(items[b"FLAGS"]) for uid, items in found if b"FLAGS" in items}
 
     def headers(self, uids: Sequence[int]) -> Iterator[FetchedHeader]:
@@ -134,12 +126,36 @@ class ImapSession:
                 start = header + _section(items, b"BODY[TEXT]")
                 yield FetchedHeader(uid, replies.flags(items.get(b"FLAGS", ())), int(date.timestamp()), start)
 
+    def message_ids(self, uids: Sequence[int]) -> dict[int, str]:
+        """Servers keep this field in their index, so it costs far less than the header."""
+        found = self._fetch(uids, ("BODY.PEEK[HEADER.FIELDS (MESSAGE-ID)]",), _UIDS_A_COMMAND)
+        return {uid: value(_section(items, b"BODY[HEADER.FIELDS"), "message-id") for uid, items in found}
+
     def message(self, name: str, validity: int, uid: int) -> bytes | None:
-        """Return None if it has gone."""
+        """Return None if it has gone, or the server will not give it."""
         if (opened := self.examine(name)) and opened.validity == validity:
             for _, items in self._fetch([uid], (f"BODY.PEEK[]<0.{MESSAGE_BYTES}>",), 1):
                 return _section(items, b"BODY[]") or None
         return None
+
+    def move(self, name: str, validity: int, uids: Sequence[int], target: str) -> None:
+        """Without MOVE, the originals are flagged once they are copied. No other mail is ever expunged."""
+        self._close()
+        try:
+            if self.client.select_folder(name).get(b"UIDVALIDITY") != validity:
+                raise ImapError(f"the folder {name!r} was replaced meanwhile: try again")
+            if self._can("MOVE"):
+                self.client.move(uids, target)
+            else:
+                self.client.copy(uids, target)
+                self.client.delete_messages(uids, silent=True)
+                if self._can("UIDPLUS"):
+                    self.client.uid_expunge(uids)
+        except exceptions.IMAPClientError as error:
+            if type(error) is exceptions.IMAPClientAbortError:
+                raise
+            raise ImapError("the server refused the move: check the quota, and our right to write") from None
+        self.examine(name)  # Or CLOSE would expunge what the user has flagged \Deleted.
 
     def idle(
         self, name: str, seen: FolderStatus, others: Sequence[str], seconds: float, cancel: Event
@@ -173,7 +189,7 @@ class ImapSession:
                 return
             news = True
         poller = select.poll()
-        poller.register(self._client.socket(), select.POLLIN)
+        poller.register(self.client.socket(), select.POLLIN)
         while not (news or cancel.is_set()) and (left := deadline - time.monotonic()) > 0:
             news = bool(poller.poll(min(left, 0.5) * 1000))
         self._imap.send(b"DONE\r\n")
@@ -189,11 +205,28 @@ class ImapSession:
         self._imap.untagged_responses.clear()
         return bool(self._imap._simple_command(*words)[0] == "OK")
 
+    def _can(self, capability: str) -> bool:
+        return bool(self.client.has_capability(capability))
+
     def _fetch(
-        self, uids: Sequence[int], items: Sequence[str], at_once: int, modifiers: list[str] | None = None
+        self, uids: Sequence[int], items: Sequence[str], at_once: int
     ) -> Iterator[tuple[int, dict[bytes, Any]]]:
         for batch in _batches(uids, at_once):
-            yield from self._client.fetch(batch, items, modifiers).items()
+            try:
+                found = self.client.fetch(batch, items)
+            except (OSError, ValueError, exceptions.IMAPClientError):
+                self.failed_fetches += 1
+                self._reconnect()
+            else:
+                yield from found.items()
+
+    def _reconnect(self) -> None:
+        """Dovecot hangs up on a message that it cannot read. If the server itself is away, this raises."""
+        was_open, self._open = self._open, None
+        hang_up(self.client)
+        self.client = self._log_in()
+        if was_open and (self.examine(was_open[0]) or FolderStatus()).validity != was_open[1].validity:
+            raise ImapError(f"the folder {was_open[0]!r} was replaced while it was being read")
 
 
 def _batches(uids: Sequence[int], size: int) -> Iterator[Sequence[int]]:
@@ -201,59 +234,5 @@ def _batches(uids: Sequence[int], size: int) -> Iterator[Sequence[int]]:
 
 
 def _section(items: dict[bytes, Any], name: bytes) -> bytes:
-    found = items.get(name + b"<0>") or items.get(name)
+    found = next((data for key, data in items.items() if key.startswith(name)), None)
     return found if isinstance(found, bytes) else b""
-
-
-@lru_cache(maxsize=16)
-def _tls_context(ca_file: Path | None, _minute: int) -> ssl.SSLContext:
-    """Loading the system's certificates costs more than a whole pass, so it is done once a minute."""
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise ImapError(f"cannot read certificates from {ca_file} (`ca_file`): {error.strerror}") from None
-
-
-def _log_in(client: IMAPClient, account: Account, secret: str) -> None:
-    table, user, imap = account.table, account.user, client._imap
-    mechanism, answer = "PLAIN", f"{user}\0{table.master_user}\0{secret}"
-    if table.token_command:
-        mechanism, answer = "XOAUTH2", f"user={user}\1auth=Bearer {secret}\1\1"
-    elif not table.master_user:
-        answer = f"\0{user}\0{secret}"
-    answers = iter([answer])  # XOAUTH2 asks again before it refuses, and must then be told nothing.
-    try:
-        if table.token_command or table.master_user or "AUTH=PLAIN" in imap.capabilities:
-            imap.authenticate(mechanism, lambda _: next(answers, ""))
-        else:
-            imap.login(replies.quoted(user), secret)
-    except UnicodeEncodeError:
-        raise LoginRefusedError("the server offers no AUTH=PLAIN, so it takes only ASCII passwords") from None
-    except exceptions.IMAPClientAbortError:
-        raise
-    except exceptions.IMAPClientError as error:
-        said = str(error)
-        for hidden in (base64.b64encode(answer.encode()).decode(), replies.quoted(secret), secret):
-            said = said.replace(hidden, "...")
-        if "[UNAVAILABLE]" in said:
-            raise ImapError(f"the server cannot check logins now: {said[:200]!r}") from None
-        raise LoginRefusedError(f"login refused: check the user and the secret: {said[:200]!r}") from None
-
-
-def _explain(error: Exception, timeout: float) -> ImapError:
-    """The libraries' own texts can quote what the server sent, which may be mail."""
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return ImapError(
-            f"the certificate is not trusted: {error.verify_message}; check `host` and `ca_file`"
-        )
-    if isinstance(error, ssl.SSLError):
-        return ImapError(f"TLS failed ({error.reason}): check `tls` and `port`")
-    if isinstance(error, TimeoutError):
-        return ImapError(f"the server was silent for {timeout:g} s: check it, `port` and `tls`")
-    if isinstance(error, OSError):
-        return ImapError(f"cannot reach the server: {error.strerror or error}; check `host` and `port`")
-    if isinstance(error, exceptions.CapabilityError):
-        return ImapError('the server offers no STARTTLS: turn it on, or use `tls = "implicit"`')
-    if isinstance(error, exceptions.IMAPClientAbortError):
-        return ImapError("the server closed the connection, or does not speak IMAP: see its log")
-    return ImapError("the server refused a command, or answered it wrongly: see its log")

@@ -6,7 +6,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Event
+from datetime import UTC, datetime
+from threading import Event, Thread
 
 from spamd import metrics
 from spamd.config import Settings
@@ -14,12 +15,13 @@ from spamd.errors import SpamdError
 from spamd.imap import polling
 from spamd.imap.account_list import AccountList
 from spamd.imap.accounts import Account
-from spamd.imap.mailbox import Mailbox, WatchContext
+from spamd.imap.auto_recall import recall_reported
+from spamd.imap.context import WatchContext
+from spamd.imap.mailbox import Mailbox
+from spamd.imap.outcome import CurrentScore
 from spamd.imap.polling import AccountPoller
-from spamd.imap.teaching import CurrentVerdict
-from spamd.labels import Verdict
-from spamd.mail.parse import Mail
-from spamd.store import watching
+from spamd.imap.purge import purge_samples
+from spamd.store import recalls, watching
 from spamd.store.database import Database
 from spamd.store.watching import Key
 
@@ -28,15 +30,15 @@ _RENEW_SECONDS = watching.LEASE.total_seconds() / 4
 _RETRY_SECONDS = 2
 _TIDY_SECONDS = 3600
 _WAIT_FOR_POLLS = 2
+_JOB_SECONDS = 5
 
 
 def watch(
     settings: Callable[[], Settings],
     stop: Event,
-    current_verdict: CurrentVerdict = lambda _: Verdict.UNTRAINED,
-    current_score: Callable[[Mail], float | None] = lambda _: None,
+    current_score: CurrentScore = lambda _: None,
 ) -> None:
-    """Watch the accounts until `stop` is set. `current_verdict` keeps missed spam out of the samples."""
+    """Watch the accounts until `stop` is set. The live model's score weighs each opinion."""
     watcher, reported = None, None
     while not stop.is_set():
         try:
@@ -45,7 +47,7 @@ def watch(
                 watcher.close()
                 watcher = None
             watcher = watcher or _Watcher(
-                WatchContext(current, Database(current), _holder(current), current_verdict)
+                WatchContext(current, Database(current), _holder(current), current_score)
             )
             watcher.tick()
             reported = None
@@ -58,7 +60,7 @@ def watch(
         watcher.close()
         with suppress(SpamdError):
             watching.release(watcher.context.database, watcher.context.holder)
-        watcher.context.database.close()
+        watcher.context.close()
 
 
 def _holder(settings: Settings) -> str:
@@ -77,14 +79,21 @@ class _Watcher:
         self._poll_ended = Event()
         self._renew_at = self._report_at = 0.0
         self._reported: dict[Key, tuple[object, ...]] = {}
+        self._jobs: Thread | None = None
+        self._jobs_at = self._expire_at = 0.0
+        self._job_error = ""
 
     def tick(self) -> None:
         if self._account_list.changed.is_set():
-            self._accounts, self._renew_at = self._account_list.accounts(), 0
+            self._accounts, self._renew_at, self._jobs_at = self._account_list.accounts(), 0, 0
             self.context.accounts = max(len(self._accounts), 1)
         now = time.monotonic()
         if now >= self._renew_at or (now >= self._report_at and self._has_news()):
             self._renew()
+        if now >= self._jobs_at and not (self._jobs and self._jobs.is_alive()):
+            self._jobs_at = now + (_JOB_SECONDS if self._accounts else _TIDY_SECONDS)
+            self._jobs = Thread(target=self._do_jobs, daemon=True)
+            self._jobs.start()
         self._poll_ended.clear()
         for server, pollers in self._by_server.items():
             leaving = (poller for poller in self._leaving if poller.mailbox.account.key.server == server)
@@ -97,7 +106,24 @@ class _Watcher:
         deadline = time.monotonic() + _WAIT_FOR_POLLS
         while any(poller.busy for poller in self._leaving) and time.monotonic() < deadline:
             time.sleep(0.02)
-        self.context.database.close()
+        if self._jobs:
+            self._jobs.join(_WAIT_FOR_POLLS)
+        self.context.close()
+
+    def _do_jobs(self) -> None:
+        """On a thread of their own, as a recall waits for servers."""
+        try:
+            purge_samples(self.context.database, time.time())
+            if time.monotonic() >= self._expire_at:
+                recalls.expire(self.context.database, datetime.now(UTC))
+                self._expire_at = time.monotonic() + _TIDY_SECONDS
+            if self.context.settings.imap.auto_recall:
+                recall_reported(self.context, self._accounts)
+            self._job_error = ""
+        except Exception as error:  # noqa: BLE001
+            if str(error) != self._job_error:
+                metrics.failed("watcher", error)
+            self._job_error = str(error)
 
     def _has_news(self) -> bool:
         self._report_at = time.monotonic() + 2 * _TICK

@@ -23,6 +23,10 @@ class Event(Enum):
     TAKEN_BACK = auto()
     #: Mail that we marked spam is in a kept folder, and was never seen in Junk.
     FOUND_KEPT = auto()
+    #: Kept mail got a junk keyword.
+    FLAGGED_JUNK = auto()
+    #: Mail that counts as spam got a not-junk keyword.
+    FLAGGED_NOT_JUNK = auto()
 
 
 class Teach(NamedTuple):
@@ -30,46 +34,47 @@ class Teach(NamedTuple):
     source: Source
 
 
-class Undo(Enum):
-    """Withdraw the teacher's vote."""
+class Allow(Enum):
+    """The mail is wanted by its user, whose report of it is withdrawn. The site learns nothing."""
 
-    UNDO = auto()
+    FOR_USER = auto()
 
 
-UNDO = Undo.UNDO
+FOR_USER = Allow.FOR_USER
 SPAM = Teach(Label.SPAM, Source.MOVE)
 HAM = Teach(Label.HAM, Source.MOVE)
 SPAM_SAMPLE = Teach(Label.SPAM, Source.SAMPLE)
 HAM_SAMPLE = Teach(Label.HAM, Source.SAMPLE)
 
 _COLUMNS = (Policy.NONE, Policy.NOHAM_TOE, Policy.ALWAYS_TOE)
-_TABLE: dict[Event, tuple[Teach | Undo | None, ...]] = {
+_TABLE: dict[Event, tuple[Teach | Allow | None, ...]] = {
     Event.REPORTED: (None, SPAM, SPAM),
     Event.FOUND_IN_JUNK: (None, SPAM_SAMPLE, SPAM_SAMPLE),
     Event.FILED: (None, None, None),
-    Event.RESCUED: (None, None, HAM),
-    Event.TAKEN_BACK: (None, UNDO, HAM),
+    Event.RESCUED: (None, FOR_USER, HAM),
+    Event.TAKEN_BACK: (None, FOR_USER, HAM),
     Event.FOUND_KEPT: (None, None, HAM),
+    Event.FLAGGED_JUNK: (None, SPAM, SPAM),
+    Event.FLAGGED_NOT_JUNK: (None, FOR_USER, HAM),
 }
 
 _SITE_SAMPLES_A_DAY = 200
 _SITE_FIRST_SAMPLE = 3000
 
 
-def respond(feedback: Feedback, event: Event) -> Teach | Undo | None:
+def respond(feedback: Feedback, event: Event) -> Teach | Allow | None:
     if event is Event.FOUND_KEPT and not feedback.spam_is_filed:
         return None
     return _TABLE[event][_COLUMNS.index(feedback.policy)]
 
 
-def is_sampled(delivered_as: Verdict | None, now: Verdict, *, valued: bool = False) -> bool:
+def is_sampled(delivered_as: Verdict | None, now: Verdict) -> bool:
     """Say whether mail that was read and kept for some days may be learned as ham.
 
     Spam that we missed is read and left lying too. `now`, the verdict of today's model, shows it up once
-    others have reported its like. `valued` mail was answered or flagged, which settles a doubt.
+    others have reported its like.
     """
-    verdicts = {delivered_as, now}
-    return Verdict.SPAM not in verdicts and (valued or Verdict.UNSURE not in verdicts)
+    return not {delivered_as, now} & {Verdict.SPAM, Verdict.UNSURE}
 
 
 def daily_samples(accounts: int) -> int:

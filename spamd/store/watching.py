@@ -4,7 +4,7 @@ A lease only saves work. What keeps a move from being taught twice is `save`, wh
 caller holds the account and nobody has saved since it loaded. The records are opaque here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from sqlalchemy import (
 )
 
 from spamd.errors import SpamdError
+from spamd.store import jobs, recalls, samples  # noqa: F401 - a backup copies the tables of all three.
 from spamd.store.database import Database
 from spamd.store.schema import Moment, metadata, word
 from spamd.store.vote_batch import batches
@@ -148,6 +149,9 @@ def claim(database: Database, holder: str, wanted: Mapping[Key, Health]) -> dict
         if changes:
             connection.execute(update(accounts).where(_THE_ACCOUNT), changes)
         if expired:
+            for name in {key["n"] for key in expired} - {key.name for key in wanted}:
+                # Nobody would see their mail deleted any more.
+                samples.note_deleted(database, name, [one.digest for one in samples.of_user(database, name)])
             connection.execute(delete(records).where(_ITS_RECORDS), expired)
             connection.execute(delete(accounts).where(_THE_ACCOUNT), expired)
         _hold(connection, holder, now + LEASE)
@@ -165,6 +169,36 @@ def load(database: Database, key: Key) -> tuple[int, dict[bytes, bytes]]:
         revision = connection.scalar(select(accounts.c.revision).where(_THE_ACCOUNT), key.bound)
         rows = connection.execute(select(records.c.key, records.c.value).where(_ITS_RECORDS), key.bound)
         return revision or 0, dict(rows.all())
+
+
+def load_from_all(database: Database, record_key: bytes) -> dict[Key, bytes]:
+    """Return one record of each account."""
+    its = (records.c.name == accounts.c.name) & (records.c.server == accounts.c.server)
+    value = select(records.c.value).where(its, records.c.key == record_key).scalar_subquery()
+    with database.read() as connection:
+        rows = connection.execute(select(accounts.c.name, accounts.c.server, value))
+        return {Key(name, server): found for name, server, found in rows if found}
+
+
+def erase(database: Database, users: Collection[str]) -> int:
+    """Remove all that is stored of these accounts, and return the number of their records.
+
+    One that is still in the config is then watched afresh.
+    """
+    with database.write() as connection:
+        for table in (recalls.recalled, recalls.own, accounts):
+            connection.execute(delete(table).where(table.c.name.in_(users)))
+        connection.execute(delete(samples.deleted).where(samples.deleted.c.teacher.in_(users)))
+        return connection.execute(delete(records).where(records.c.name.in_(users))).rowcount
+
+
+def names(database: Database) -> set[str]:
+    """Of every account that has records, listed or not."""
+    with database.read() as connection:
+        return {
+            *connection.scalars(select(accounts.c.name)),
+            *connection.scalars(select(recalls.recalled.c.name)),
+        }
 
 
 def save(

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from tests.imap.site import Site, User
+from tests.servers.cyrus import Cyrus
 from tests.servers.dovecot import Dovecot, version
 
-USERS = [f"user{number}" for number in range(600)]
+USERS = [f"user{number}" for number in range(900)]
 # What RFC 3501 alone gives: no LIST-STATUS, CONDSTORE, SPECIAL-USE, NAMESPACE, UNSELECT, NOTIFY or IDLE.
 BARE = "imap_capability = IMAP4rev1 MOVE UIDPLUS"
 PUBLIC = """
@@ -33,7 +34,7 @@ def server(**options):
 
 @pytest.fixture(scope="session")
 def dovecot():
-    yield from server(tls=True, extra=PUBLIC % PUBLIC_PATH[version()])
+    yield from server(tls=True, pop3=True, extra=PUBLIC % PUBLIC_PATH[version()])
 
 
 @pytest.fixture(scope="session")
@@ -42,13 +43,22 @@ def bare_dovecot():
     yield from server(rule=False, separator=".", extra=BARE)
 
 
-@pytest.fixture
-def site(dovecot, tmp_path):
-    with Site(dovecot, tmp_path) as site:
+@pytest.fixture(scope="session")
+def cyrus():
+    with tempfile.TemporaryDirectory(prefix="spamd-test-") as home:
+        Path(home).chmod(0o755)
+        with Cyrus(home) as cyrus:
+            cyrus.unused = map(cyrus.add_user, USERS)
+            yield cyrus
+
+
+@pytest.fixture(params=["dovecot", "cyrus"])
+def site(request, tmp_path):
+    with Site(request.getfixturevalue(request.param), tmp_path) as site:
         yield site
 
 
-@pytest.fixture(params=["dovecot", "bare_dovecot"])
+@pytest.fixture(params=["dovecot", "bare_dovecot", "cyrus"])
 def any_site(request, tmp_path):
     with Site(request.getfixturevalue(request.param), tmp_path) as site:
         yield site

@@ -1,22 +1,22 @@
-"""Users of a real Dovecot, and a watcher whose passes the test makes one by one, or lets run."""
+"""Users of a real IMAP server, and a watcher whose passes the test makes one by one, or lets run."""
 
-import os
 import re
 import threading
-import time
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import msgspec
+import pytest
 
 from spamd.config import Settings
-from spamd.imap import mailbox
+from spamd.imap import problems
 from spamd.imap.accounts import accounts_of
+from spamd.imap.context import WatchContext
+from spamd.imap.mailbox import Mailbox
+from spamd.imap.records import MailboxIndex
 from spamd.imap.session import connect
 from spamd.imap.watcher import watch
-from spamd.labels import Verdict
 from spamd.mail.identity import digest
 from spamd.store import watching
 from spamd.store.database import Database
@@ -26,6 +26,10 @@ from tests.servers.process import wait_until
 SEEN, DELETED = rb"\Seen", rb"\Deleted"
 SPAM, HAM = ("spam", "move"), ("ham", "move")
 SPAM_SAMPLE, HAM_SAMPLE = ("spam", "sample"), ("ham", "sample")
+
+
+#: For a test that reads Dovecot's files, or of something that no server has a part in.
+dovecot_only = pytest.mark.parametrize("site", ["dovecot"], indirect=True)
 
 
 def marked(raw, verdict="spam"):
@@ -39,13 +43,16 @@ def days_ago(days):
 
 
 class Site:
-    def __init__(self, dovecot, folder):
-        self.dovecot, self.folder = dovecot, folder
+    def __init__(self, server, folder):
+        self.server, self.folder = server, folder
         self.config = {"data": str(folder / "data")}
-        self.current_verdict = lambda _: Verdict.HAM
+        self.score = lambda _: None
         self.users = []
+        self.database = Database.open(self.settings_with())
+        self.context = WatchContext(
+            self.database.settings, self.database, "test", lambda mail: self.score(mail)
+        )
         self.configure()
-        self.database = Database.open(self.settings)
 
     def __enter__(self):
         return self
@@ -53,12 +60,12 @@ class Site:
     def __exit__(self, *_):
         for user in self.users:
             user.client.shutdown()
-        self.database.close()
+        self.context.close()
 
     def configure(self, **sections):
         """Change the settings, as SIGHUP does."""
         self.config |= sections
-        self.settings = self.settings_with()
+        self.settings = self.context.settings = self.database.settings = self.settings_with()
         for user in self.users:
             user.restart()
 
@@ -69,7 +76,7 @@ class Site:
         self.configure(feedback=feedback)
 
     def user(self, **table):
-        self.users.append(User(self, next(self.dovecot.unused), table))
+        self.users.append(User(self, next(self.server.unused), table))
         return self.users[-1]
 
     def lessons(self):
@@ -80,6 +87,9 @@ class Site:
 
     def counts(self):
         return Counter(self.lessons().values())
+
+    def warnings(self):
+        return "\n".join(map(str, problems.warnings(self.database)))
 
     def states(self):
         return {state.name: state for state in watching.account_states(self.database)}
@@ -96,7 +106,7 @@ class Site:
         """Run the real loop."""
         self.configure(imap={"accounts": tables, **imap})
         stop = threading.Event()
-        thread = threading.Thread(target=watch, args=(lambda: self.settings, stop, self.current_verdict))
+        thread = threading.Thread(target=watch, args=(lambda: self.settings, stop, self.score))
         thread.start()
         try:
             yield
@@ -107,8 +117,8 @@ class Site:
 
 class User:
     def __init__(self, site, name, table):
-        self.site, self.name, self.table = site, name, site.dovecot.table(name, **table)
-        self.client = site.dovecot.client(name)
+        self.site, self.name, self.table = site, name, site.server.table(name, **table)
+        self.client = site.server.client(name)
         self.restart()
 
     def restart(self):
@@ -116,10 +126,7 @@ class User:
         site = self.site
         (table,) = site.settings_with(imap={"accounts": [self.table]}).imap.accounts
         (self.account,) = accounts_of(table)
-        shared = mailbox.WatchContext(
-            site.settings, site.database, "test", lambda mail: site.current_verdict(mail)
-        )
-        self.mailbox = mailbox.Mailbox(shared, self.account)
+        self.mailbox = Mailbox(site.context, self.account)
 
     def sync(self, tamper=lambda session: None):
         """Have the watcher make one pass."""
@@ -132,10 +139,10 @@ class User:
         return self
 
     def records(self):
-        return mailbox.MailboxIndex.decode(watching.load(self.site.database, self.account.key)[1]).records
+        return MailboxIndex.decode(watching.load(self.site.database, self.account.key)[1]).records
 
     def deliver(self, raw):
-        self.site.dovecot.deliver(self.name, raw)
+        self.site.server.deliver(self.name, raw)
         return self
 
     def create(self, *folders):
@@ -149,14 +156,7 @@ class User:
         return self
 
     def fill(self, folder, messages, flags="", days=0):
-        """Write many messages straight into the Maildir."""
-        self.client.select_folder(folder)
-        self.client.unselect_folder()
-        when = days_ago(days).timestamp()
-        for number, raw in enumerate(messages):
-            file = self._maildir(folder) / "cur" / f"{int(when)}.M{time.time_ns()}.test:2,{flags}"
-            file.write_bytes(raw)
-            os.utime(file, (when + number / 10, when + number / 10))
+        self.site.server.fill(self.name, folder, messages, flags, days_ago(days).timestamp())
         return self
 
     def uids(self, folder, raw=None):
@@ -192,17 +192,8 @@ class User:
         return self.flag(folder, DELETED, raw).expunge(folder)
 
     def renumber(self, *folders):
-        """Give folders a new UIDVALIDITY and new UIDs, as the loss of Dovecot's indexes does."""
+        """Give folders a new UIDVALIDITY and new UIDs."""
         self.client.logout()
-        for folder in folders:
-            for file in self._maildir(folder).glob("dovecot[.-]*"):
-                if "uidvalidity" not in file.name and "keywords" not in file.name:
-                    file.unlink()
-        for file in self._maildir("INBOX").glob("dovecot.list.index*"):
-            file.unlink()
-        self.client = self.site.dovecot.client(self.name)
+        self.site.server.renumber(self.name, folders)
+        self.client = self.site.server.client(self.name)
         return self
-
-    def _maildir(self, folder):
-        home = Path(self.site.dovecot.home, "users", self.name, "mail")
-        return home if folder == "INBOX" else home / f".{folder}"

@@ -76,7 +76,9 @@ class Mailbox(RuleBasedStateMachine):
 
     @rule(folder=folders)
     def renumber(self, folder):
+        self.sync()  # Or a move that undoes an earlier one would be held, as part of a restore.
         self.user.renumber(folder)
+        self.sync()
 
     @rule()
     def restart(self):
@@ -108,11 +110,12 @@ class Mailbox(RuleBasedStateMachine):
         ("dovecot", "noham-toe", 5),
         ("dovecot", "none", 2),
         ("bare_dovecot", "always-toe", 5),
+        ("cyrus", "always-toe", 3),
     ],
 )
 def test_the_ledger_is_as_the_table_says(request, tmp_path, server, policy, examples):
-    dovecot, numbers = request.getfixturevalue(server), itertools.count()
+    running, numbers = request.getfixturevalue(server), itertools.count()
     run_state_machine_as_test(
-        lambda: Mailbox(Site(dovecot, tmp_path / str(next(numbers))), policy),
+        lambda: Mailbox(Site(running, tmp_path / str(next(numbers))), policy),
         settings=settings(max_examples=examples, stateful_step_count=25),
     )

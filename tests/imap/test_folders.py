@@ -38,7 +38,20 @@ def roles(*listing, reads_shared=True, **table):
         ("Virtual/Unread", "ignore"),
         ("Trash/Junk", "ignore"),
         ("Junk/2024", "ignore"),
-        ("Spam 2019", "ignore"),
+        ("Spam 2019", "in_doubt"),
+        ("Slettede ting", "in_doubt"),
+        ("Slettet post", "trash"),
+        ("INBOX/BORTTAGET", "trash"),
+        ("Poistetut viestit", "trash"),
+        ("Elementi eliminati", "trash"),
+        ("Silinmiş Öğeler".upper(), "trash"),
+        ("Удалённые", "trash"),
+        ("Uønsket e-post", "junk"),
+        ("Calendar", "ignore"),
+        ("Calendar/Birthdays", "ignore"),
+        ("Sync Issues/Conflicts", "ignore"),
+        ("Kontakte", "ignore"),
+        ("Work/Notes", "kept"),
         ("EXPUNGED", "ignore"),
         (r"Public/Junk \junk", "ignore"),
     ],
@@ -48,7 +61,20 @@ def test_a_folder_is_known_by_its_flag_or_else_its_name(folder, role):
 
 
 def test_a_nested_spam_folder_is_junk_only_where_there_is_no_other():
-    assert roles("Junk", "Lists/Spam") == ["junk", "ignore"]
+    assert roles("Junk", "Lists/Spam") == ["junk", "in_doubt"]
+
+
+def test_with_no_known_trash_any_unknown_folder_at_the_top_is_in_doubt():
+    folders = ("INBOX", "Tunna", "INBOX/Work", "Work/2024", "Archive")
+    assert roles(*folders) == ["kept", "in_doubt", "in_doubt", "kept", "kept"]
+    assert roles(*folders, kept=("Work",))[1:3] == ["in_doubt", "kept"]
+    assert roles(*folders, trash=("Tunna",)) == ["kept", "trash", "kept", "kept", "kept"]
+
+
+def test_a_folder_belongs_to_the_namespace_with_the_longest_prefix():
+    lines = [b'() "." %b' % name for name in (b"INBOX", b"INBOX.Work", b"user.bob", b"announce")]
+    found = replies.folders(lines, {"user.": True, "": True, "INBOX.": False})
+    assert [folder.shared for folder in found] == [False, False, True, True]
 
 
 def test_folders_below_a_flagged_one_are_ignored_and_unselectable_ones_left_out():
@@ -75,7 +101,7 @@ def test_names_may_be_atoms_strings_or_literals():
         b'() "/" shared/bob',
         b'() "/" "\xff"',
     ]
-    found = list(replies.folders(lines, ["shared/"]))
+    found = list(replies.folders(lines, {"shared/": True}))
     assert [folder.path for folder in found] == [("007",), ("a", '"b"'), ("Mül",), ("shared", "bob")]
     assert [folder.shared for folder in found] == [False, False, False, True]
     status = [(b"{3}", b"a b"), b" (MESSAGES 1 UIDNEXT 2 UIDVALIDITY 3)", b"partial (MESSAGES 1)"]

@@ -1,4 +1,4 @@
-"""Every way that mail moves, against real Dovecot."""
+"""Every way that mail moves, against real Dovecot and Cyrus."""
 
 import time
 
@@ -8,7 +8,7 @@ from spamd.errors import SpamdError
 from spamd.imap import records
 from spamd.store import watching
 from spamd.store.ledger import Ledger
-from tests.imap.site import DELETED, HAM, SEEN, SPAM, SPAM_SAMPLE, marked
+from tests.imap.site import DELETED, HAM, SEEN, SPAM, SPAM_SAMPLE, dovecot_only, marked
 from tests.samples import ham, message, spam
 
 MISSED, LOST = marked(spam(), "ham"), marked(ham())
@@ -221,8 +221,8 @@ def test_renaming_a_junk_folder_rescues_nothing(site):
 
 def test_with_no_rule_marked_spam_in_the_inbox_teaches_nothing(site):
     site.feedback(sample_after_days=0)
-    alice = site.user().create("Archive").sync().append("INBOX", marked(spam()), flags=[SEEN]).sync()
-    alice.move("INBOX", "Archive").sync().move("Archive", "Junk").sync()
+    alice = site.user().sync().append("INBOX", marked(spam()), flags=[SEEN]).sync()
+    alice.sync().move("INBOX", "Junk").sync()
     assert not site.lessons()
 
 
@@ -248,7 +248,8 @@ def test_a_sweep_of_5000_teaches_the_daily_limit_and_shows_the_rest(site):
     alice = site.user().fill("INBOX", map(ham, range(5000)), days=90).deliver(LOST).sync()
     alice.move("INBOX", "Junk").sync()
     assert site.counts() == {SPAM: 200}
-    assert site.states()[alice.name].held_back == 4800
+    assert site.states()[alice.name].held_back == 1800
+    assert "3,000 messages taught nothing, because over 2,000 came into Junk" in site.warnings()
     assert len(alice.records()) <= 3 * records.MOST_RECORDS
     alice.move("Junk", "INBOX", LOST).sync()
     assert site.counts() == {SPAM: 200, HAM: 1}
@@ -289,9 +290,10 @@ def test_a_pass_that_fails_to_commit_has_not_happened(site, alice, monkeypatch):
     assert site.counts() == {SPAM: 1}
 
 
+@dovecot_only
 def test_the_watcher_changes_no_mailbox(site):
     def snapshot():
-        files = (site.dovecot.home / "users" / alice.name).rglob("*")
+        files = (site.server.home / "users" / alice.name).rglob("*")
         return sorted(str(file) for file in files if file.parent.name in ("cur", "new"))
 
     alice = site.user().deliver(MISSED).sync().move("INBOX", "Junk").deliver(ham()).deliver(LOST)

@@ -4,13 +4,12 @@ import time
 
 import pytest
 
-from spamd.imap import records, session
-from spamd.labels import Verdict
+from spamd.imap import login, records, session
 from spamd.learning import policy
 from spamd.mail.features import correspondent
 from spamd.store import correspondents, selection
 from spamd.store.ledger import Ledger
-from tests.imap.site import HAM, HAM_SAMPLE, SEEN, SPAM, SPAM_SAMPLE, marked
+from tests.imap.site import HAM, HAM_SAMPLE, SEEN, SPAM, SPAM_SAMPLE, dovecot_only, marked
 from tests.samples import ham, message, spam
 
 
@@ -89,7 +88,7 @@ def test_without_sampling_no_ham_is_learned_after_the_start(site, feedback):
 
 
 def test_spam_that_we_missed_and_nobody_moved_is_not_sampled(site, alice):
-    site.current_verdict = lambda mail: Verdict.SPAM if "deals" in mail.sender else Verdict.HAM
+    site.score = lambda mail: 0.99 if "deals" in mail.sender else 0.01
     alice.append("INBOX", marked(spam(), "ham"), marked(ham(0), "unsure"), ham(1), flags=[SEEN], days=9)
     alice.append("INBOX", marked(ham(2), "unsure"), flags=[SEEN, r"\Answered"], days=9).sync()
     assert site.counts() == {HAM_SAMPLE: 2}
@@ -182,6 +181,7 @@ def test_of_a_huge_message_only_the_start_is_fetched(site, alice):
     assert (site.lesson(huge), sizes) == (SPAM_SAMPLE, [session.MESSAGE_BYTES])
 
 
+@dovecot_only  # Cyrus refuses to store them.
 def test_odd_messages_hold_up_nothing(site, alice):
     odd = [b"", b"\r\n", b"no header", b"\xff\x00\xfe: \x00\r\n\r\n", b"To: " + b"(" * 90_000 + b"\r\n\r\nx"]
     alice.fill("Junk", odd).fill("Sent", odd).fill("INBOX", odd, "S", days=9).append("Junk", spam()).sync()
@@ -210,7 +210,7 @@ def test_a_junk_folder_that_cannot_be_opened_is_a_failure_but_stops_no_other(sit
         connection.examine = lambda name: None if name == "Junk" else examine(name)
 
     alice.append("INBOX", ham(), flags=[SEEN], days=9).append("Junk", spam())
-    with pytest.raises(session.ImapError, match="will not open the folder 'Junk'"):
+    with pytest.raises(login.ImapError, match="will not open the folder 'Junk'"):
         alice.sync(refuse_junk)
     assert site.counts() == {HAM_SAMPLE: 1}
     alice.sync()

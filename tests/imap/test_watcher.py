@@ -109,7 +109,7 @@ def test_a_list_of_users_takes_turns_on_few_connections_and_is_read_again(site, 
     users, file = [site.user() for _ in range(12)], tmp_path / "users"
     names = [user.name for user in users]
     file.write_text("\n".join(names[:-1]))
-    with site.watching(site.dovecot.table(users_file=str(file)), connections=3, interval=0.5):
+    with site.watching(site.server.table(users_file=str(file)), connections=3, interval=0.5):
         site.wait_for("watching", *names[:-1])
         users[5].append("Junk", spam(5))
         users[-1].append("Junk", spam(11))
@@ -136,7 +136,7 @@ def test_a_bad_password_and_a_hung_server_hold_up_no_other_and_back_off(site, tm
             alice.move("INBOX", "Junk")
             learns(site, spam(), SPAM)
             assert "login refused" in site.wait_for("failing", bob.name)[bob.name].error
-        assert site.dovecot.log().count(f"user=<{bob.name}>, method=PLAIN") <= 2
+        assert site.server.log().count(f"user=<{bob.name}>, method=PLAIN") <= 2
         with site.watching(silent[0], timeout=0.2):
             assert "silent for 0.2 s" in site.wait_for("failing", "silent0")["silent0"].error
 
@@ -204,7 +204,7 @@ def test_with_no_accounts_it_waits_for_the_stop(site):
 
 def test_the_daemon_starts_trained_survives_a_kill_and_logs_no_secret(site, folder):
     alice = site.user().fill("Junk", map(spam, range(40))).fill("INBOX", map(ham, range(40)), "S", days=9)
-    config = '[daemon]\nlog_level = "debug"\n' + site.dovecot.account(alice.name)
+    config = '[daemon]\nlog_level = "debug"\n' + site.server.account(alice.name)
 
     def lessons(label, source):
         return daemon.metric("spamd_lessons_total", label=label, source=source)

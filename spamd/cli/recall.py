@@ -1,0 +1,146 @@
+"""`spamd recall`: move a spam and its copies out of everyone's inbox, or undo that."""
+
+import json
+import sys
+from collections.abc import Iterator
+
+import click
+import msgspec
+
+from spamd.admin.recall import DeliveredCopy, Plan, Result, carry_out, past_recalls, plan, undo
+from spamd.cli.explain import only_message
+from spamd.cli.history import is_id
+from spamd.cli.terminal import printable
+from spamd.config import Settings
+from spamd.store.database import Database
+
+EXAMPLES = """\b
+Examples:
+  spamd recall 48213
+  spamd recall --dry-run phish.eml
+  spamd recall --list
+  spamd recall --undo 7
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("message", required=False, type=click.Path(allow_dash=True, readable=False))
+@click.option("--exact", is_flag=True, help="Leave out near-duplicates.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@click.option("--dry-run", "-n", is_flag=True, help="Only list the deliveries.")
+@click.option("--undo", "undone", metavar="RECALL", type=int, help="Move back what this recall moved.")
+@click.option("--list", "listing", is_flag=True, help="List the recalls of the last 30 days.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON. It moves mail only with --yes.")
+@click.pass_obj
+def recall(
+    settings: Settings,
+    message: str | None,
+    exact: bool,
+    yes: bool,
+    dry_run: bool,
+    undone: int | None,
+    listing: bool,
+    as_json: bool,
+) -> None:
+    """List every delivery of a spam and of its near-duplicates, then move them to Junk and teach it.
+
+    MESSAGE is an id from `spamd history`, a file that holds the message, or - for standard input.
+    It asks before it moves anything. It never deletes mail, and it can be undone.
+    """
+    if (message is not None) + (undone is not None) + listing != 1:
+        raise click.UsageError("give one of MESSAGE, --undo and --list")
+    if dry_run and undone is not None:
+        raise click.UsageError("--undo has no dry run: --list shows how many messages it would move")
+    with Database.open(settings, create=False) as database:
+        if message is not None:
+            by_id = is_id(message) and message.isdecimal()
+            listed = plan(settings, int(message) if by_id else only_message(message), exact=exact)
+            _recall(database, listed, yes and not dry_run, not (dry_run or message == "-"), as_json)
+        elif undone is not None:
+            result = undo(database, undone)
+            forgot = " The lesson is forgotten." * result.taught
+            _finish(result, {} if as_json else None, f"Moved {result.moved:,} messages back.{forgot}")
+        else:
+            _list(database, as_json)
+
+
+def _recall(database: Database, listed: Plan, yes: bool, may_ask: bool, as_json: bool) -> None:
+    rows = [one._asdict() for one in listed.deliveries]
+    for row in rows:
+        row["move"] = bool(row.pop("copy"))
+    data: dict[str, object] = {"deliveries": rows}
+    if not as_json:
+        click.echo("\n".join(map(printable, _table(listed))))
+    if not (listed.deliveries and (yes or (may_ask and not as_json and _confirmed(len(listed.copies))))):
+        if as_json:
+            _print_json(data | {"problems": list(map(str, listed.problems))})
+        else:
+            click.echo("Nothing was changed." + " Give --yes to go ahead." * bool(listed.deliveries))
+        sys.exit(1 if listed.problems or not listed.deliveries or (may_ask and not as_json) else 0)
+    result = carry_out(database, listed)
+    taught = (
+        "It was taught as spam." if result.taught else "No mailbox holds the message, so it was not taught."
+    )
+    text = f"Moved {result.moved:,} messages to Junk. {taught}\nTo undo this: spamd recall --undo {result.id}"
+    _finish(result._replace(problems=listed.problems + result.problems), data if as_json else None, text)
+
+
+def _table(listed: Plan) -> Iterator[str]:
+    rows = [("USER", "FOLDER", "READ", "ACTION", "ARRIVED", "FROM", "SUBJECT"), *map(_row, listed.deliveries)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    if listed.deliveries:
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield ""
+    read, near = (
+        sum(bool(one.read) for one in listed.deliveries),
+        sum(not one.exact for one in listed.deliveries),
+    )
+    counts = f"{near:,} near-duplicates, {read:,} read, {len(listed.copies):,} to move"
+    yield f"{len(listed.deliveries):,} deliveries: {counts}."
+    if any(one.folder is None for one in listed.deliveries):
+        yield "Where no copy was found, the mail was deleted, or the address is an alias or is not watched."
+    yield from (f"Not searched: {problem}" for problem in listed.problems)
+
+
+def _row(one: DeliveredCopy) -> tuple[str, ...]:
+    read = "answered" if one.answered else {True: "yes", False: "no", None: "unknown"}[one.read]
+    arrived = f"{one.time.astimezone():%Y-%m-%d %H:%M}"
+    action = "move" if one.copy else "leave"
+    return one.user, one.folder or "(not found)", read, action, arrived, one.sender, one.subject[:60]
+
+
+def _confirmed(count: int) -> bool:
+    try:
+        return click.confirm(f"Move {count:,} messages to Junk, and teach the message as spam?")
+    except click.Abort:
+        click.echo()
+        return False
+
+
+def _finish(result: Result, data: dict[str, object] | None, text: str) -> None:
+    problems = list(map(str, result.problems))
+    if data is not None:
+        _print_json(data | result._asdict() | {"problems": problems})
+    else:
+        click.echo(text)
+        if result.left:
+            click.echo(f"{result.left:,} were left: their users had moved them, or their account failed.")
+        for problem in problems:
+            click.echo(f"Failed: {printable(problem)}", err=True)
+    sys.exit(bool(problems))
+
+
+def _list(database: Database, as_json: bool) -> None:
+    recalls = past_recalls(database)
+    if as_json:
+        _print_json([one._asdict() | {"digest": one.digest.hex()} for one in recalls])
+        return
+    for one in recalls:
+        notes = ", automatic" * one.automatic + ", undone" * bool(one.undone)
+        click.echo(f"{one.id:>5}  {one.made.astimezone():%Y-%m-%d %H:%M}  {one.messages:,} messages{notes}")
+    if not recalls:
+        click.echo("No mail has been recalled in the last 30 days.")
+
+
+def _print_json(data: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(data), indent=2))

@@ -1,0 +1,87 @@
+"""Parses messages in a child process, so that one which hangs or crashes the parser stops nothing else."""
+
+import ctypes
+import gc
+import os
+import signal
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import NamedTuple, Self
+
+from spamd.errors import SpamdError
+from spamd.mail.headers import header
+from spamd.mail.identity import digest
+from spamd.mail.marks import other_verdict
+from spamd.mail.parse import Mail, parse
+from spamd.mail.unwrap import originals
+
+_DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
+
+
+class Parsed(NamedTuple):
+    digest: bytes
+    mail: Mail
+    header: bytes = b""
+    #: Another filter had marked it as spam.
+    marked_by_other: bool = False
+
+
+class ParseError(SpamdError):
+    pass
+
+
+class Parser:
+    """The child starts with the first message. It is forked: our user may be unable to read the code."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        self._child: tuple[int, Connection] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def parse(self, raw: bytes, forwards: bool = False) -> list[Parsed]:
+        """Return the message, or the originals in another filter's wrapper or, if asked, in a forward."""
+        _, pipe = self._child = self._child or self._start()
+        try:
+            pipe.send((raw, forwards))
+            if pipe.poll(self._deadline):
+                parsed: list[Parsed] = pipe.recv()
+                return parsed
+            cause = f"parsing it took over {self._deadline:g} s"
+        except (EOFError, OSError):
+            cause = "it cannot be parsed"
+        self._stop()
+        raise ParseError(cause)
+
+    def _start(self) -> tuple[int, Connection]:
+        ours, theirs = Pipe()
+        if pid := os.fork():
+            theirs.close()
+            return pid, ours
+        try:
+            # The parent's connections must be neither held open nor finalised here.
+            gc.freeze()
+            os.closerange(3, theirs.fileno())
+            os.closerange(theirs.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+            ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
+            while True:
+                theirs.send(self._parse(*theirs.recv()))
+        finally:
+            os._exit(0)
+
+    def _parse(self, raw: bytes, forwards: bool) -> list[Parsed]:
+        marked = bool((other := other_verdict(raw)) and other.spam)
+        return [
+            Parsed(digest(one), parse(one), header(one), marked) for one in originals(raw, forwards=forwards)
+        ]
+
+    def _stop(self) -> None:
+        if self._child:
+            (pid, pipe), self._child = self._child, None
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+            pipe.close()
