@@ -1,6 +1,7 @@
 """Finds records: by what the help desk knows of a message, by id, by digest, by likeness, and in order."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -11,6 +12,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from spamd.labels import Verdict
+from spamd.mail.addresses import bare
 from spamd.mail.marks import without_tags
 from spamd.mail.signature import is_near_duplicate
 from spamd.store.history import blocks, index, tables, terms
@@ -27,7 +29,7 @@ _LARGEST_ID = 2**62
 class Search:
     """A record is found if it meets every condition that is given. Case does not matter."""
 
-    #: These two are each an address, a domain with its subdomains, or else any piece of an address.
+    #: These two are each an address, a domain with its subdomains, or a piece of an address with no dot.
     #: The sender is that of From or of the envelope, and may also be the client's IP address.
     sender: str | None = None
     recipient: str | None = None
@@ -53,7 +55,7 @@ class _Condition:
 def search(history: History, wanted: Search, limit: int, before: int | None = None) -> list[Record]:
     """Newest first. For the next page, give the id of the last record as `before`."""
     with history.read() as connection:
-        found = _matching(connection, _conditions(connection, wanted), wanted.since, wanted.until, before)
+        found = _matching(connection, list(_conditions(wanted)), wanted.since, wanted.until, before)
         return list(islice(found, limit))
 
 
@@ -127,35 +129,33 @@ def oldest(history: History) -> datetime | None:
     return time
 
 
-def _conditions(connection: Connection, wanted: Search) -> list[_Condition]:
+def _conditions(wanted: Search) -> Iterator[_Condition]:
     """Those that are quickest to look up come first."""
-    exact = [terms.of_name(wanted.name)] if wanted.name else []
-    pieces = [(Part.SUBJECTS, without_tags(wanted.subject) or wanted.subject)] if wanted.subject else []
-    for side, part, given in (
-        ("from", Part.SENDERS, wanted.sender),
-        ("to", Part.RECIPIENTS, wanted.recipient),
-    ):
-        party = (given or "").strip().rpartition("<")[2].rstrip(">")
-        if term := _party_term(connection, side, party):
-            exact.append(term)
-        else:
-            pieces.append((part, party))
-    exact += [terms.DISPUTED] * wanted.disputed + [terms.OUTGOING] * wanted.outgoing
-    exact += [terms.of_verdict(wanted.verdict)] if wanted.verdict else []
-    return [*map(_with_terms, exact), *(_with_text(part, text) for part, text in pieces if text.strip())]
+    if wanted.name:
+        yield _with_terms(terms.of_name(wanted.name))
+    if wanted.sender:
+        yield _with_party("from", Part.SENDERS, wanted.sender)
+    if wanted.recipient:
+        yield _with_party("to", Part.RECIPIENTS, wanted.recipient)
+    if wanted.disputed:
+        yield _with_terms(terms.DISPUTED)
+    if wanted.outgoing:
+        yield _with_terms(terms.OUTGOING)
+    if wanted.verdict:
+        yield _with_terms(terms.of_verdict(wanted.verdict))
+    if wanted.subject and wanted.subject.strip():
+        yield _with_text(Part.SUBJECTS, without_tags(wanted.subject) or wanted.subject)
 
 
-def _party_term(connection: Connection, side: str, party: str) -> str | None:
-    """None if it is only a piece of an address."""
-    try:
-        return terms.of_client(str(ip_address(party)))
-    except ValueError:
-        user, at, domain = party.rpartition("@")
+def _with_party(side: str, part: Part, typed: str) -> _Condition:
+    party = bare(typed.strip().rpartition("<")[2])
+    with suppress(ValueError):
+        return _with_terms(terms.of_client(str(ip_address(party))))
+    _, at, domain = party.rpartition("@")
     if "." not in domain.strip("."):
-        return None
-    term = terms.of_party(side, f"{user}@{domain}")
-    # `anna.berg` has the form of a domain, but it is one only if some record says so.
-    return term if at or any(_candidates(connection, [_with_terms(term)], *_id_range(connection))) else None
+        return _with_text(part, party)
+    # `anna.berg` may be a domain, or what stands before an @.
+    return _with_terms(*(terms.of_party(side, one) for one in ([party] if at else [f"@{party}", party])))
 
 
 def _with_terms(*wanted: str) -> _Condition:
@@ -185,9 +185,7 @@ def _matching(
             yield record
 
 
-def _id_range(
-    connection: Connection, since: datetime | None = None, until: datetime | None = None
-) -> tuple[int, int]:
+def _id_range(connection: Connection, since: datetime | None, until: datetime | None) -> tuple[int, int]:
     """Records are written nearly in order of time, but not quite, so every block's times are looked at."""
     columns = tables.blocks.c
     if not (since or until):

@@ -16,8 +16,9 @@ def of_record(record: Record) -> set[str]:
         of_name(record.message_id),
         of_client(record.client),
         *_of_address("from", record.sender),
-        *_of_address("from", record.mail_from),
     }
+    if record.mail_from != record.sender:
+        terms.update(_of_address("from", record.mail_from))
     for recipient in record.recipients:
         terms.update(_of_address("to", recipient))
     if record.delivery:
@@ -49,12 +50,18 @@ def of_client(address: str) -> str:
 
 
 def of_party(side: str, party: str) -> str:
-    """`side` is `from` or `to`. `party` is an address, or a domain with an @ before it."""
+    """`side` is `from` or `to`. `party` is an address, a user name, or a domain with an @ before it."""
     return f"{side} {addresses.canonical(party)}"
 
 
 @lru_cache(maxsize=4096)
-def _of_address(side: str, address: str) -> tuple[str, ...]:
-    """The address, and its domain with each parent but the top level."""
-    domains = addresses.with_parents(addresses.mailbox(address)[1])
-    return of_party(side, address), *(f"{side} @{domain}" for domain in domains[:-1])
+def _of_address(side: str, address: str) -> list[str]:
+    """The address, its domain with each parent but the top level, and a user name that has a dot."""
+    user, domain = addresses.mailbox(address)
+    found = [f"{side} {user}@{domain}" if domain else f"{side} {user}"]
+    if "." in user:
+        found.append(f"{side} {user}")
+    while "." in domain:
+        found.append(f"{side} @{domain}")
+        domain = domain.partition(".")[2]
+    return found
