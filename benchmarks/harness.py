@@ -25,6 +25,9 @@ from tests.servers.daemon import Daemon
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spamd-milter-benchmarks"
+SPEED_CORPORA = ["spamassassin", "modern-early", "lists-early"]
+#: How long after its verdict a message may still cost CPU, until its record is in the history.
+SETTLING_SECONDS = 1.2
 
 #: A message's label and its file.
 Row = tuple[str, Path]
@@ -47,6 +50,11 @@ def halves(name: str) -> tuple[list[Row], list[Row]]:
     """Return the mail to train on, and other mail to score."""
     rows = corpus(name)
     return rows[: len(rows) // 2], rows[len(rows) // 2 :]
+
+
+def spread(rows: list[Row], count: int) -> list[Row]:
+    """Return at most this many, from all through the rows."""
+    return [rows[at] for at in sorted(random.Random(0).sample(range(len(rows)), min(count, len(rows))))]
 
 
 def write_index(path: Path, rows: Iterable[Row]) -> Path:

@@ -1,10 +1,13 @@
 """CPU, throughput and memory as a milter, beside rspamd trained on the same mail.
 
-Both run 2 workers on unix sockets and take turns under 8 clients; each figure is the median of the rounds.
+spamd has its history on and DNS off. Both run 2 workers on unix sockets and take turns under 8 clients.
+Each figure is the median of the rounds.
 """
 
 import argparse
+import time
 from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 
 from benchmarks import harness
@@ -14,10 +17,21 @@ WARM_UP = 200
 # The figures of milter-load, with the targets for our ratio to rspamd's classifier alone.
 FIGURES = {
     "cpu_ms_per_message": ("CPU a message", "ms", {"at_most": 1 / 4}),
-    "per_second": ("Messages a second", "", {"at_least": 2.5}),
-    "memory_mib": ("Memory (PSS)", "MiB", {"at_most": 2 / 3}),
+    "per_second": ("Messages a second", "", {"at_least": 3}),
+    "memory_mib": ("Memory (PSS)", "MiB", {"at_most": 0.67}),
     "p99_ms": ("Latency, p99", "ms", {}),
 }
+
+
+def measure(address: str, index: Path, pids: list[int]) -> dict[str, float]:
+    """milter-load stops counting at the last verdict, and the history is written after that."""
+    figures = harness.milter_load(address, index, pids)
+    at_the_end = sum(map(harness.cpu_seconds, pids))
+    time.sleep(harness.SETTLING_SECONDS)
+    figures["cpu_ms_per_message"] += (
+        (sum(map(harness.cpu_seconds, pids)) - at_the_end) * 1000 / figures["messages"]
+    )
+    return figures
 
 
 def compare(report: harness.Report, name: str, options: argparse.Namespace) -> None:
@@ -33,7 +47,7 @@ def compare(report: harness.Report, name: str, options: argparse.Namespace) -> N
             for address in milters:
                 harness.milter_load(address, warm_up)
             rounds = [
-                [harness.milter_load(address, replay, pids) for address, pids in milters.items()]
+                [measure(address, replay, pids) for address, pids in milters.items()]
                 for _ in range(options.rounds)
             ]
             harness.require_scores(daemon)
@@ -47,7 +61,7 @@ def compare(report: harness.Report, name: str, options: argparse.Namespace) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", nargs="*", default=["spamassassin", "modern-early", "modern-mixed"])
+    parser.add_argument("corpora", nargs="*", default=harness.SPEED_CORPORA)
     parser.add_argument("--rules", action="store_true", help="run rspamd's local rules as well as its Bayes")
     parser.add_argument("--messages", type=int, default=2000, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
