@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from spamd.admin import review
 from spamd.config.feedback import Policy
+from spamd.imap import problems
 from spamd.labels import Label, Source, Verdict
 from spamd.learning.trainer import daemon_is_running, scoring_fault
 from spamd.model.readiness import shortfall
@@ -73,6 +74,7 @@ def _missing(now: Status, database: Database) -> Iterator[str]:
 def _troubles(now: Status, database: Database) -> Iterator[str]:
     if failing := sum(account.state is State.FAILING for account in now.accounts):
         yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` gives the fix."
+    yield from (f"{problem}." for problem in problems.warnings(database))
     if held := sum(account.held_back for account in now.accounts):
         yield f"{held} moves were over `feedback.daily_limit`. If right, teach them with `spamd learn`."
     if batches := review.batches(database):

@@ -71,13 +71,15 @@ def _accounts(accounts: list[AccountState], shown: int | None) -> Iterator[str]:
     yield _line("Accounts", _listed(Counter(account.state for account in accounts)))
     ranked = sorted(accounts, key=lambda one: (not one.error, one.state is State.WATCHING, -one.held_back))
     first = {f"{account.name} on {account.server}": account for account in ranked[:shown]}
+    told: set[str | None] = set()
     width = max(map(len, first))
     for name, account in first.items():
         notes = (
             f"last pass {_ago(account.last_pass)}",
             _listed({"held back": account.held_back}),
-            account.error,
+            "" if account.error in told else account.error,
         )
+        told.add(account.error)  # One that many accounts share is shown once.
         yield f"  {name:{width}}  {account.state:8}  {'; '.join(filter(None, notes))}"
     if rest := len(accounts) - len(first):
         yield f"  and {rest:,} more: see --all"

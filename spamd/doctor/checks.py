@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from spamd.filter.decision import REJECTION
 from spamd.filter.record import TEST_QUEUE_ID
 from spamd.gateways.milter_client import MilterReply, deliver
 from spamd.gateways.sockets import connect
-from spamd.imap.probe import probe
+from spamd.imap import probe, problems
 from spamd.labels import Label, Verdict
 from spamd.mail.headers import STATUS
 from spamd.mail.parse import GTUBE
@@ -163,12 +164,12 @@ def _imap(settings: Settings) -> Iterator[Finding]:
         yield warning(
             "no mailbox is watched, so users' moves teach nothing", "add an [[imap.accounts]] table"
         )
-    accounts = probe(settings)
-    for account in accounts:
-        name = f"{account.name} on {account.server}"
-        if account.error:
-            yield failed(f"{name}: {account.error}")
-        yield from (warning(f"{name}: {text}") for text in account.warnings)
+    accounts = probe.probe(settings)
+    yield from (failed(str(problem)) for problem in probe.errors(accounts))
+    noticed = probe.warnings(accounts)
+    with suppress(SpamdError), Database.open(settings, create=False) as database:  # `store` reports it.
+        noticed += problems.warnings(database)
+    yield from (warning(str(problem)) for problem in {one.text: one for one in noticed}.values())
     working = [account for account in accounts if not account.error]
     for account in working[:_ACCOUNTS_SHOWN]:
         roles = [f"{role}: {_some(names)}" for role, names in account.folders.items()]

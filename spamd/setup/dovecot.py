@@ -48,6 +48,8 @@ class Dovecot:
             if sievec := find_program("sievec"):
                 changes.files += self._rule()
                 changes.checks.append([sievec, *self._doveconf[1:], self.folder / _SIEVE])
+                if "pop3" in run([*self._doveconf, "-h", "protocols"]):
+                    changes.notes.append(f"POP3 never shows Junk: list its users in {self.folder / _SIEVE}.")
             else:
                 changes.notes.append("To file spam in Junk, install dovecot-sieve, and run setup again.")
         if succeeds([*self._doveadm, "process", "status"]):
