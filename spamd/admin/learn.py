@@ -2,15 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import chain, islice, repeat, zip_longest
 
 from spamd.labels import Label, Source
+from spamd.learning.deliveries import with_delivery
 from spamd.learning.priority import yielding_cpu
 from spamd.mail import mailboxes
 from spamd.mail.identity import digest
 from spamd.mail.mailboxes import Message, Skipped
 from spamd.mail.parse import parse
 from spamd.mail.unwrap import originals
+from spamd.store.errors import StoreError
+from spamd.store.history.database import History
+from spamd.store.history.search import by_digests
 from spamd.store.ledger import Ledger, Outcome, Vote
 from spamd.store.vote_batch import BATCH
 from spamd.store.votes import POSTMASTER
@@ -46,10 +52,26 @@ def saved_mail(spam: Sequence[str], ham: Sequence[str], index: str | None) -> It
 
 def teach(ledger: Ledger, mail: Iterable[Labelled], report: Report) -> None:
     votes = _votes(mail, report)
-    while batch := list(islice(votes, BATCH)):
-        names, cast = zip(*batch, strict=True)
-        for name, outcome in zip(names, ledger.teach(cast), strict=True):
-            report.note(name, outcome)
+    with ExitStack() as stack:
+        history = None
+        with suppress(StoreError):  # A lesson never depends on it.
+            history = stack.enter_context(History.open(ledger.database.settings, create=False))
+        while batch := list(islice(votes, BATCH)):
+            names, cast = zip(*batch, strict=True)
+            for name, outcome in zip(names, ledger.teach(_delivered(cast, history)), strict=True):
+                report.note(name, outcome)
+
+
+def _delivered(votes: Sequence[Vote], history: History | None) -> Sequence[Vote]:
+    """With what the sender checks found, for the mail that the history saw arrive."""
+    try:
+        records = by_digests(history, [vote.digest for vote in votes]) if history else {}
+    except StoreError:
+        return votes
+    return [
+        replace(vote, mail=with_delivery(vote.mail, records[vote.digest])) if vote.digest in records else vote
+        for vote in votes
+    ]
 
 
 def _indexed(index: str | None) -> Iterator[Labelled]:
