@@ -9,6 +9,7 @@ import click
 
 from spamd.admin.lessons import check_user, digests_named, records, wipe_forgotten
 from spamd.admin.times import parse_time
+from spamd.cli.confirmation import confirmed
 from spamd.cli.listing import show
 from spamd.cli.progress import progress
 from spamd.cli.suspects import suspects
@@ -94,7 +95,7 @@ def forget(settings: Settings, /, messages: Sequence[str], yes: bool, dry_run: b
             check_user(ledger, filters["user"])
             raise SpamdError(f"no lesson in {database.name} matches: `spamd lessons` lists them")
         _preview(ledger, votes)
-        if dry_run or not (yes or _confirmed()):
+        if dry_run or not (yes or confirmed("Forget them?")):
             click.echo("Nothing was changed." + " Give --yes to go ahead." * (not dry_run))
             sys.exit(0 if dry_run else 1)
         done = selection.forget(ledger, votes)
@@ -112,11 +113,3 @@ def _preview(ledger: Ledger, votes: Sequence[StoredVote]) -> None:
     if erased + kept > PREVIEWED:
         click.echo(f"and {erased + kept - PREVIEWED} more")
     click.echo(f"This erases {erased} lessons from {ledger.database.name}; {kept} stay on other votes.")
-
-
-def _confirmed() -> bool:
-    try:
-        return click.confirm("Forget them?")
-    except click.Abort:
-        click.echo()
-        return False

@@ -37,6 +37,7 @@ def erase(database: Database, address: str, accounts: Iterable[str] = ()) -> Era
             for digest in _naming(address, connection.execute(select(table.c.digest, table.c.mail)))
         )
     with database.write() as connection:
+        chosen = sum(preferences.erase(connection, name) for name in users)
         own = [vote for user in users for vote in selection.chosen(ledger, Selection(user=user))]
         lessons = selection.forget(ledger, list({*own, *selection.chosen(ledger, Selection(named))})).erased
         hashed = correspondent(address)
@@ -48,15 +49,18 @@ def erase(database: Database, address: str, accounts: Iterable[str] = ()) -> Era
         opinions.remove(connection, gone)
         if connection.execute(delete(schema.correspondents).filter_by(hash=hashed)).rowcount:
             correspondents.announce(connection)
-        chosen = sum(preferences.erase(connection, name) for name in users)
     return Erased(lessons, len(own), len(gone), chosen)
 
 
 def accounts_of(database: Database, address: str) -> set[str]:
     """The names, in lower case, that the person with this address may have taught under."""
     address = bare(address)
-    owner = preferences.owners(database).get(canonical(address), address)
-    return {address, owner.lower()}
+    # A guess may be an outsider's address, from the To field.
+    traced, guessed = (
+        preferences.owners(database, guesses).get(canonical(address), "") for guesses in (False, True)
+    )
+    owner = traced or (guessed if mailbox(guessed)[0] == mailbox(address)[0] else "")
+    return {address, owner.lower() or address}
 
 
 def _naming(address: str, rows: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:

@@ -80,14 +80,14 @@ def load(database: Database) -> tuple[list[Preference], dict[str, str]]:
         return _select(connection), owners(database)
 
 
-def owners(database: Database) -> dict[str, str]:
+def owners(database: Database, guesses: bool = True) -> dict[str, str]:
     """The user of each address whose mail turns up in one account alone. A guess yields to a certainty."""
     claims = defaultdict(list)
     with database.read() as connection:
         for user, address, certain, _ in connection.execute(select(addresses)):
             claims[address].append((user, certain))
     users = {
-        address: [user for user, certain in claimed if certain] or [user for user, _ in claimed]
+        address: [user for user, certain in claimed if certain] or [user for user, _ in claimed if guesses]
         for address, claimed in claims.items()
     }
     return {address: some[0] for address, some in users.items() if len(some) == 1}

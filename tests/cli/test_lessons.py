@@ -117,3 +117,11 @@ def test_forgetting_erases_the_excerpts_and_the_old_model_from_every_file(ledger
         cli(settings, "lessons", "forget", "--user", "leaver", "--yes")
         assert not any(map(on_disk, secrets))
         assert b"leaver" not in (settings.data / "spamd.db").read_bytes()
+
+
+def test_an_unknown_user_is_answered_with_the_near_names(sqlite_ledger):
+    settings = sqlite_ledger.database.settings
+    sqlite_ledger.teach([spam(0, Source.MOVE, "alice@example.org"), spam(1, Source.MOVE, "bob")])
+    for name in ("alice", "alcie@example.org"):
+        assert "Did you mean 'alice@example.org'?" in cli(settings, "lessons", "--user", name, status=1)
+    assert "Did you mean 'bob'?" in cli(settings, "lessons", "forget", "--user", "bobb", status=1)

@@ -69,3 +69,12 @@ def test_the_file_stops_growing_at_the_cap(sqlite_ledger):
         sqlite_ledger.teach(mixture(start, start + 100))
         sizes.append(sum(file.stat().st_size for file in sqlite_ledger.database.settings.data.iterdir()))
     assert sizes[-1] <= 1.1 * sizes[5]
+
+
+def test_an_import_that_fills_the_ledger_does_not_shut_out_new_samples(ledger):
+    limit(ledger, max_lessons=40)
+    ledger.teach([ham(number, Source.POSTMASTER) for number in range(40)])
+    for start in range(100, 130, 5):
+        ledger.teach([ham(number, Source.SAMPLE) for number in range(start, start + 5)])
+    newest = digests(ham(number) for number in range(120, 130))
+    assert (digests(ledger.lessons())[-10:], ledger.census()[HAM, Source.POSTMASTER] >= 28) == (newest, True)
