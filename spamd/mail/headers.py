@@ -41,14 +41,24 @@ def split(raw: bytes) -> tuple[bytes, bytes]:
 @cache
 def field_pattern(*names: str) -> re.Pattern[bytes]:
     """Matches a whole field of one of these names, or of any name. The groups are its name and its value."""
+    return re.compile(rb"(?im)^%b\n?" % _field(names))
+
+
+@cache
+def _after_line_end(*names: str) -> re.Pattern[bytes]:
+    """The regex engine finds a literal line end four times as quickly as the start of a line."""
+    return re.compile(rb"(?i)\n" + _field(names))
+
+
+def _field(names: tuple[str, ...]) -> bytes:
     name = "|".join(map(re.escape, names)) or "[!-9;-~]++"
     # Possessive, or the regex engine keeps a record of every folded line.
-    return re.compile(rf"(?im)^({name})[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?".encode())
+    return rf"({name})[ \t]*+:(.*+(?:\n[ \t].*+)*+)".encode()
 
 
 def fields(head: bytes, *names: str) -> list[tuple[bytes, bytes]]:
     """Return the name and value of each field of these names, or of all fields, in order and as written."""
-    return field_pattern(*names).findall(head)
+    return _after_line_end(*names).findall(b"\n" + head)
 
 
 def values(head: bytes, *names: str) -> list[str]:
