@@ -59,7 +59,7 @@ class _Connection:
         # An old MTA takes the space after a field's colon away, and puts one in for us.
         self.colon, self.space = (b":", " ") if modern else (b": ", "")
         self.client: str | None = None
-        self.helo: str | None = None
+        self.helo = ""
         self.local = False
 
     def begin(self, sender: str, login: str | None, verifier: Verifier) -> None:
@@ -139,7 +139,7 @@ class _Callbacks:
                 tuple(connection.recipients),
                 connection.client,
                 _macro(context, "i"),
-                helo=connection.helo,
+                helo=connection.helo or None,
                 sender=connection.sender,
                 login=connection.login,
                 outgoing=connection.outgoing,

@@ -2,10 +2,9 @@
 
 from enum import StrEnum
 
-import idna
 import msgspec
 
-from spamd.mail.domains import registered
+from spamd.mail.domains import MAX_HOST, in_ascii, registered
 
 
 class Result(StrEnum):
@@ -117,9 +116,6 @@ def related(one: str, other: str) -> bool:
 def ascii_domain(name: str) -> str:
     """Return a domain as DNS has it, or nothing if it cannot be one."""
     name = name.lower().removesuffix(".")
-    if len(name) > 253:
+    if len(name) > MAX_HOST:
         return ""
-    try:
-        return name if name.isascii() else idna.encode(name, uts46=True).decode()
-    except UnicodeError:
-        return ""
+    return name if name.isascii() else in_ascii(name)

@@ -35,7 +35,7 @@ _ENVELOPE_FROM = re.compile(r"\(envelope-from <?([^\s<>()]*)>?\)")
 
 class Client(NamedTuple):
     address: str
-    #: None where it is not known.
+    #: Empty if it gave none, and None where it is not known.
     helo: str | None = None
     #: MAIL FROM. Empty for a bounce, and None where it is not known.
     sender: str | None = None
@@ -70,7 +70,7 @@ def client_in(received: str) -> Client | None:
     for form in _FORMS:
         if match := form.match(received):
             sender = _ENVELOPE_FROM.search(received)
-            return Client(match["ip"], match["helo"], sender[1] if sender else None)
+            return Client(match["ip"], match["helo"] or f"[{match['ip']}]", sender[1] if sender else None)
     return None
 
 

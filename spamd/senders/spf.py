@@ -45,21 +45,23 @@ class _Query(spf.query):  # type: ignore[misc]
         # pyspf splits at the first @, and a quoted local part may have one.
         self.l, _, self.o = sender.rpartition("@")
         self.d, self._dns = self.o, dns
+        self._hosts: set[str] = set()  # Named by MX or PTR records.
 
     def dns(self, name: str, qtype: str, cnames: None = None, ignore_void: bool = False) -> list[Any]:
         name = name.lower().removesuffix(".")
         if len(name) > 253 or not all(0 < len(label) < 64 for label in name.encode().split(b".")):
             return []
         records = self._dns.records(name, Kind[qtype], odd=True)
-        self.void_lookups += not records and not ignore_void
+        # The limit is on terms. pyspf also counts hosts, so three with no IPv6 address would break `mx`.
+        self.void_lookups += not (records or ignore_void or name in self._hosts)
         if self.void_lookups > spf.MAX_VOID_LOOKUPS:
             raise spf.PermError("Too many void lookups")
         if qtype == "TXT":
             return [(record.encode("latin-1"),) for record in records]
-        if qtype == "MX":
+        if qtype in ("MX", "PTR"):
+            self._hosts.update(records)
             self._dns.start(records[: spf.MAX_MX], Kind[self.A])
-            return [(0, host) for host in records]
-        return list(records)
+        return [(0, host) for host in records] if qtype == "MX" else list(records)
 
     def dns_spf(self, domain: str) -> str | None:
         record: str | None = super().dns_spf(domain)

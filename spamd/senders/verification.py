@@ -139,7 +139,12 @@ class _WithDns(Verification):
         )
         listings = [hit for check in self._listings for hit in check.result(deadline) if _earned(hit, found)]
         self._time_left = deadline - time.monotonic()
-        for name, result in (("spf", found.spf), ("dkim", found.dkim), ("dmarc", found.dmarc)):
+        for name, result in (
+            ("spf", found.spf),
+            ("dkim", found.dkim),
+            ("dmarc", found.dmarc),
+            ("arc", found.arc),
+        ):
             _counter(name, result.value).inc()
         return replace(found, listings=tuple(listings)) if listings else found
 

@@ -47,7 +47,8 @@ class Relay:
         """`peer` stands for the client where XFORWARD names none."""
         self._service.busy.add(self)
         self._envelope = known = _envelope(transaction)
-        client = Client(known.client, known.helo) if known.client else peer
+        helo = known.helo or ("" if "HELO" in transaction.origin else None)  # The client may have given none.
+        client = Client(known.client, helo) if known.client else peer
         client = client and client._replace(sender=known.sender)
         self._verification = self._service.verifier.begin(client, known.outgoing)
         try:
