@@ -51,6 +51,7 @@ def erase(database: Database, history: History, whom: Person, progress: Progress
     traces.carry_out()
     entries = [entry for entry in lists.load(database) if _names(entry, whom)]
     lists.remove(database, entries)
+    watching.erase(database, [name for name in watching.names(database) if name.lower() in whom.accounts])
     sightings.erase(database, whom.address)
     for account in whom.accounts:
         outgoing.erase(database, account)

@@ -146,7 +146,7 @@ def _daily(database: Database, history: History, first: date, last: date, scope:
     covered = {key.day for key in found if key.event == Event.RECEIVED}
     for day, verdict, messages in tallies.daily(database, first, last) if scope == counts.SITE else ():
         if day not in covered:
-            found[Key(scope, day, Event.RECEIVED, verdict)] = messages
+            found[Key(day, scope, Event.RECEIVED, verdict)] = messages
     return found
 
 

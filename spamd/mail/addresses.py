@@ -1,6 +1,7 @@
 """Compares mail addresses as people mean them: in any case, and with or without a +detail."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -26,6 +27,12 @@ def mailbox(address: str) -> tuple[str, str]:
 def canonical(address: str) -> str:
     user, domain = mailbox(address)
     return f"{user}@{domain}" if domain else user
+
+
+def of_account(account: str, addresses: Iterable[str]) -> list[str]:
+    """Those that are named like the account. An account with a bare name may be in any domain."""
+    name, domain = mailbox(account)
+    return [one for one in addresses if mailbox(one) == (name, domain or mailbox(one)[1])]
 
 
 def with_parents(domain: str) -> list[str]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select
 
-from spamd.mail.addresses import mailbox
+from spamd.mail.addresses import mailbox, of_account
 from spamd.store.history import counts, search
 from spamd.store.history.database import History
 from spamd.store.history.record import Record
-from spamd.store.history.tables import actions
+from spamd.store.history.tables import NAMES_SENDER, actions
 from spamd.store.vote_batch import batches
 
 
@@ -83,7 +83,7 @@ def most_corrected(
     """The senders whose mail was most often reported, or rescued, each with its count."""
     columns = actions.c
     query = select(columns.sender, func.count()).group_by(columns.sender)
-    query = query.where(columns.act == act, columns.time >= since, columns.time < until, columns.sender != "")
+    query = query.where(columns.act == act, columns.time >= since, columns.time < until, NAMES_SENDER)
     if domain:
         query = query.where(columns.domain == domain)
     with history.read() as connection:
@@ -91,23 +91,30 @@ def most_corrected(
         return [(sender, count) for sender, count in rows]
 
 
+def expire(history: History, cutoff: datetime) -> None:
+    """The table has no index by time, so it is searched with no lock held."""
+    key = actions.c.digest
+    with history.read() as connection:
+        stale = connection.scalars(select(key).where(actions.c.time < cutoff).distinct()).all()
+    for some in batches(stale):
+        with history.write() as connection:
+            connection.execute(delete(actions).where(key.in_(some), actions.c.time < cutoff))
+
+
 def _delivery_to(user: str, records: Sequence[Record]) -> Record | None:
     incoming = [record for record in records if not record.outgoing]
-    return next((one for one in incoming if _addresses_of(user, one)), incoming[0] if incoming else None)
-
-
-def _addresses_of(user: str, record: Record) -> list[str]:
-    name, domain = mailbox(user)
-    return [to for to in record.recipients if mailbox(to) == (name, domain or mailbox(to)[1])]
+    return next(
+        (one for one in incoming if of_account(user, one.recipients)), incoming[0] if incoming else None
+    )
 
 
 def _domain(user: str, record: Record | None) -> str:
     """That of the user's address, or else of the one who got the mail: an account may have a bare name."""
-    known = [user, *(_addresses_of(user, record) or record.recipients if record else ())]
+    known = [user, *(of_account(user, record.recipients) or record.recipients if record else ())]
     return next(filter(None, (mailbox(address)[1] for address in known)), "")
 
 
 def _keys(action: UserAction, record: Record | None, own: tuple[str, ...]) -> Iterator[counts.Key]:
     verdict, other = (record.verdict, counts.other_verdict(record)) if record else ("", "")
     for domain in counts.domains_of([f"@{_domain(action.user, record)}"], own):
-        yield counts.Key(domain, action.time.astimezone(UTC).date(), action.act, verdict, other=other)
+        yield counts.Key(action.time.astimezone(UTC).date(), domain, action.act, verdict, other=other)

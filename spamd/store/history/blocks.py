@@ -10,7 +10,7 @@ import msgspec
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from spamd.store.history.record import Record
-from spamd.store.history.tables import blocks
+from spamd.store.history.tables import blocks, head
 from spamd.store.packing import pack, unpack
 
 SIZE = 64
@@ -27,6 +27,10 @@ _DELETE = delete(blocks).where(blocks.c.start == bindparam("at"))
 
 def start_of(record_id: int) -> int:
     return record_id - record_id % SIZE
+
+
+def last_id(connection: Connection) -> int:
+    return int(connection.execute(select(head.c.last_id)).scalar_one())
 
 
 def read(connection: Connection, start: int) -> list[Record | None]:

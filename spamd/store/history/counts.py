@@ -38,8 +38,8 @@ class Event(StrEnum):
 
 
 class Key(NamedTuple):
-    domain: str
     day: date
+    domain: str
     event: str
     #: Ours. Empty for outgoing mail, and for a correction of mail that has no record.
     verdict: str = ""
@@ -83,13 +83,19 @@ def by_domain(history: History, first: date, last: date) -> dict[Key, int]:
     with history.read() as connection:
         rows = connection.execute(query.where(counts.c.domain != SITE, counts.c.day.between(first, last)))
         return {
-            Key(domain, first, event, verdict, NO_BAND, other): int(messages)
+            Key(first, domain, event, verdict, NO_BAND, other): int(messages)
             for domain, event, verdict, other, messages in rows
         }
 
 
-def expire(connection: Connection, first_kept: date) -> None:
-    connection.execute(delete(counts).where(counts.c.day < first_kept))
+def expire(history: History) -> None:
+    """Keep the newest days that have counts. It asks no clock, so a wrong one costs nothing."""
+    days = select(counts.c.day).distinct().order_by(counts.c.day.desc())
+    with history.read() as connection:
+        too_old = connection.scalar(days.offset(history.settings.store.keep_days + 1).limit(1))
+    if too_old:
+        with history.write() as connection:
+            connection.execute(delete(counts).where(counts.c.day <= too_old))
 
 
 @lru_cache(maxsize=8192)
@@ -102,11 +108,11 @@ def _counted_domain(address: str, own: tuple[str, ...]) -> str:
 def _keys(record: Record, own: tuple[str, ...]) -> Iterator[Key]:
     day = record.time.astimezone(UTC).date()
     if record.outgoing:
-        yield from (Key(domain, day, Event.SENT) for domain in domains_of([record.sender], own))
+        yield from (Key(day, domain, Event.SENT) for domain in domains_of([record.sender], own))
         return
     scored = record.verdict in (Verdict.SPAM, Verdict.UNSURE, Verdict.HAM) and record.decided_by not in _RULES
     band = min(int(record.score * BANDS), BANDS - 1) if scored and record.score is not None else NO_BAND
     for domain in domains_of(record.recipients, own):
-        yield Key(domain, day, Event.RECEIVED, record.verdict, band, other_verdict(record))
+        yield Key(day, domain, Event.RECEIVED, record.verdict, band, other_verdict(record))
         if record.action == "reject":
-            yield Key(domain, day, Event.REJECTED)
+            yield Key(day, domain, Event.REJECTED)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, select, update
 
-from spamd.store.history import blocks, counts, index, tables
+from spamd.store.history import actions, blocks, counts, index, search, tables
 from spamd.store.history.blocks import Block
 from spamd.store.history.database import History
 from spamd.store.history.index import SPAN
@@ -21,26 +21,19 @@ def write(history: History, records: Sequence[Record]) -> None:
             _append(connection, sorted(records, key=lambda record: record.time))
 
 
-def last_id(connection: Connection) -> int:
-    return int(connection.execute(select(tables.head.c.last_id)).scalar_one())
-
-
 def expire(history: History, now: datetime | None = None) -> None:
     """Remove what is too old or too much. Call it every few minutes. Each transaction is short."""
     settings, now = history.settings.history, now or datetime.now(UTC)
     cutoff = now - timedelta(settings.keep_days) if settings.enabled else datetime.max.replace(tzinfo=UTC)
     columns = tables.blocks.c
     with history.read() as connection:
-        first_kept = last_id(connection) - settings.max_records + 1
+        first_kept = blocks.last_id(connection) - settings.max_records + 1
         stale = select(columns.start).where((columns.oldest < cutoff) | (columns.start < first_kept))
         starts = sorted(connection.scalars(stale))
     _rewrite(history, starts, lambda one: one if one.time >= cutoff and one.id >= first_kept else None)
-    with history.write() as connection:
-        oldest = connection.scalar(select(func.min(columns.oldest))) if first_kept > 1 else None
-        connection.execute(
-            delete(tables.actions).where(tables.actions.c.time < max(cutoff, oldest or cutoff))
-        )
-        counts.expire(connection, now.date() - timedelta(history.settings.store.keep_days))
+    at_cap = first_kept > 1
+    actions.expire(history, max(cutoff, search.oldest(history) or cutoff) if at_cap else cutoff)
+    counts.expire(history)
 
 
 def change(history: History, ids: Iterable[int], edit: Callable[[Record], Record | None]) -> None:
@@ -51,7 +44,7 @@ def change(history: History, ids: Iterable[int], edit: Callable[[Record], Record
 
 
 def _append(connection: Connection, records: Sequence[Record]) -> None:
-    first = last_id(connection) + 1
+    first = blocks.last_id(connection) + 1
     for number, record in enumerate(records, first):
         record.id = number
     for span, some in groupby(records, lambda record: record.id - record.id % SPAN):
@@ -80,5 +73,5 @@ def _rewrite(history: History, starts: Sequence[int], edit: Callable[[Record], R
             index.drop(connection, span)
             if left := {start: block for start, block in (held | changed).items() if any(block)}:
                 index.write(connection, left)
-                if last_id(connection) >= span + SPAN - 1:
+                if blocks.last_id(connection) >= span + SPAN - 1:
                     index.merge(connection, span)

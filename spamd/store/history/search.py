@@ -19,7 +19,6 @@ from spamd.store.history import blocks, index, tables, terms
 from spamd.store.history.database import History
 from spamd.store.history.index import Ids, Part
 from spamd.store.history.record import Record
-from spamd.store.history.records import last_id
 
 _PAGE = 1000
 _LARGEST_ID = 2**62
@@ -189,7 +188,7 @@ def _id_range(connection: Connection, since: datetime | None, until: datetime | 
     """Records are written nearly in order of time, but not quite, so every block's times are looked at."""
     columns = tables.blocks.c
     if not (since or until):
-        return connection.scalar(select(func.min(columns.start))) or 0, last_id(connection)
+        return connection.scalar(select(func.min(columns.start))) or 0, blocks.last_id(connection)
     query = select(func.min(columns.start), func.max(columns.start))
     query = query.where(
         *[columns.newest >= since] if since else [], *[columns.oldest < until] if until else []

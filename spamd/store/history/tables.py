@@ -1,9 +1,12 @@
 """The history's tables. They are apart from the ledger's, and are made when the history is first opened."""
 
+from datetime import UTC, datetime
+
 from sqlalchemy import (
     BigInteger,
     Column,
     Date,
+    Dialect,
     Index,
     Integer,
     LargeBinary,
@@ -11,6 +14,8 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    TypeDecorator,
+    text,
 )
 
 from spamd.store.schema import Moment
@@ -21,6 +26,23 @@ VERSION = 1
 metadata = MetaData()
 # SQLite keeps rows in the order of their key only if its type is spelled INTEGER.
 _Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+class _Milliseconds(TypeDecorator[datetime]):
+    """A time in 6 bytes. SQLite writes a `Moment` in 26."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return int(value.timestamp() * 1000) if value else None
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else datetime.fromtimestamp(value / 1000, UTC)
+
+
+#: The actions that have an index: there are few of them.
+NAMES_SENDER = text("sender != ''")
 
 # One row.
 head = Table(
@@ -57,20 +79,20 @@ actions = Table(
     Column("digest", LargeBinary, primary_key=True),
     Column("user", Text, primary_key=True),
     Column("act", Text, primary_key=True),
-    Column("time", Moment, nullable=False),
+    Column("time", _Milliseconds, nullable=False),
     # These two are known only for a report or a rescue. The domain is the user's.
     Column("sender", Text, nullable=False),
     Column("domain", Text, nullable=False),
-    Index("history_actions_by_time", "act", "time"),
+    Index("history_corrections", "act", "time", sqlite_where=NAMES_SENDER, postgresql_where=NAMES_SENDER),
     sqlite_with_rowid=False,
 )
 
-# See `counts.Count`.
+# See `counts.Key`.
 counts = Table(
     "history_counts",
     metadata,
-    Column("domain", Text, primary_key=True),
     Column("day", Date, primary_key=True),
+    Column("domain", Text, primary_key=True),
     Column("event", Text, primary_key=True),
     Column("verdict", Text, primary_key=True),
     Column("band", SmallInteger, primary_key=True),

@@ -41,10 +41,17 @@ def test_records_and_actions_expire_and_the_counts_outlive_them(history):
     records.write(history, kept)
     actions.note(history, [UserAction(one.digest, "alice", Act.READ, one.time) for one in kept])
     records.expire(history, NOW)
-    assert (ids(history), rows(history, tables.actions), received(history)) == ([4, 5], 2, 4)
+    assert (ids(history), rows(history, tables.actions), received(history)) == ([4, 5], 2, 5)
     limit(history, keep_days=2)
     records.expire(history, NOW)
     assert ids(history) == [5]
+
+
+def test_the_counts_of_the_newest_days_are_kept_whatever_the_clock_says(history):
+    history.settings = replace(history.settings, store=replace(history.settings.store, keep_days=3))
+    records.write(history, [record(time=NOW - timedelta(age)) for age in range(10)])
+    records.expire(history, NOW + timedelta(5000))
+    assert received(history) == 4  # Today, and three whole days.
 
 
 def test_the_oldest_go_at_the_cap_and_no_id_is_used_twice(history):
