@@ -54,6 +54,9 @@ class Sqlite:
             # Never open a file that exists: closing it would drop the locks of this process's connections.
             with suppress(FileExistsError):
                 self.path.touch(PRIVATE, exist_ok=False)
+                if os.geteuid() == 0:  # As SQLite does with its side files, or the daemon could not write it.
+                    folder = self.path.parent.stat()
+                    os.lchown(self.path, folder.st_uid, folder.st_gid)
         except OSError as error:
             raise StoreError(f"cannot make {self.name}: {error.strerror}; choose another --data") from None
 

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import re
 import socket
@@ -7,16 +8,19 @@ import subprocess
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import psutil
 import pytest
 
 from spamd.config import Settings
 from spamd.daemon.health import NAMED_ACCOUNTS
 from spamd.gateways.milter_client import deliver
 from spamd.labels import Verdict
+from spamd.learning.trainer import scoring_fault
 from spamd.store import tallies, watching
 from spamd.store.database import Database
 from spamd.store.watching import Health, Key, State
 from tests import samples
+from tests.daemon.traffic import recorded, verdict
 from tests.servers.daemon import NO_DNS, SPAMD, Daemon
 from tests.servers.process import need, wait_until
 
@@ -138,3 +142,22 @@ def test_pages_answer_beside_a_silent_client_and_a_database_that_cannot_be_read(
             assert (status, "does not answer" in text) == (503, True)
             assert daemon.get("/elsewhere")[0] == 404
         wait_until(lambda: daemon.get("/health")[0] == 200, "recovery")
+
+
+def test_health_and_status_tell_while_mail_passes_unscored_and_that_mail_has_records(trained):
+    with trained("[daemon]\ndeadline = 0.5") as daemon:
+        wait_until(lambda: daemon.get("/health")[0] == 200, "health")
+        settings, frozen = (
+            Settings(data=daemon.data),
+            [psutil.Process(daemon.process.pid), *daemon.children("worker")],
+        )
+        for process in frozen:
+            process.suspend()
+        assert verdict(daemon, samples.spam()) == "unscored"
+        assert daemon.get("/health") == (503, "mail is passing unscored: no verdict within the deadline\n")
+        wait_until(lambda: "unscored" in scoring_fault(settings), "the fault")
+        assert not json.loads(daemon.cli("status", "--json", check=False).stdout)["ready"]
+        for process in reversed(frozen):
+            process.resume()
+        wait_until(lambda: daemon.get("/health")[0] == 200 and not scoring_fault(settings), "recovery")
+    assert [record.verdict for record in recorded(daemon.data)] == ["unscored"]

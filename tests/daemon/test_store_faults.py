@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import random
 import signal
+import smtplib
 import sqlite3
 import subprocess
 import time
@@ -21,8 +22,10 @@ from spamd.store.database import Database
 from spamd.store.ledger import Ledger
 from tests import samples
 from tests.daemon.traffic import load
+from tests.servers import daemon as daemons
 from tests.servers.daemon import Daemon
-from tests.servers.process import wait_until
+from tests.servers.next_hop import NextHop
+from tests.servers.process import free_port, wait_until
 from tests.store.lessons import HAM, digests, fingerprint, mixture, taught_by, vote
 from tests.store.watch import CONFIG, PROBE, status, trainer_asleep, wait_for_lessons, wait_for_store
 
@@ -196,3 +199,42 @@ def test_a_bulk_learn_returns_only_when_the_daemon_has_nearly_caught_up(folder):
             assert not learning.done()
         assert "1500 learned" in learning.result().stdout
         wait_for_lessons(daemon, 1500)
+
+
+def test_processes_that_restart_while_the_database_is_away_make_no_new_one(trained):
+    with trained() as daemon:
+        before, away = status(daemon), daemon.data.with_name("away")
+        daemon.data.parent.chmod(0o777)  # So that nothing but its own care stops the daemon.
+        daemon.data.rename(away)
+        for role in ("trainer", "watcher", "monitor"):
+            daemon.children(role)[0].kill()
+        wait_until(
+            lambda: any("is gone" in event["error"] for event in daemon.events("failure")), "the cause"
+        )
+        assert (status(daemon), daemon.get("/health")[0], daemon.data.exists()) == (before, 503, False)
+        away.rename(daemon.data)
+        wait_until(lambda: daemon.get("/health")[0] == 200, "health")
+        assert status(daemon) == before
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root: run scripts/test")
+def test_a_full_dev_shm_and_a_full_tmpdir_stop_no_mail(trained, folder, monkeypatch):
+    fill = 'for f in /dev/shm "$TMPDIR"; do mount -t tmpfs -o size=64k none $f; done'
+    fill += "; head -c 64k /dev/zero >/dev/shm/filler"
+    monkeypatch.setattr(
+        daemons, "SPAMD", ("unshare", "-m", "sh", "-ec", f'{fill}; exec "$@"', "-", *daemons.SPAMD)
+    )
+    (folder / "tmp").mkdir()
+    large, port = samples.spam(100) + b"casino jackpot\r\n" * 200_000, free_port()
+    with NextHop() as hop:
+        daemon = trained(options=("--smtp", f"inet:127.0.0.1:{port}", "--next-hop", hop.url))
+        try:
+            daemon.start(env=os.environ | {"TMPDIR": str(folder / "tmp")})
+            with smtplib.SMTP("127.0.0.1", port, "mta.example.org") as client:
+                client.sendmail("a@example.net", "b@example.org", large)
+            wait_until(lambda: daemon.get("/health")[0] == 200, "health")
+        finally:
+            daemon.stop()
+        (delivered,) = hop.messages()
+    assert (delivered.startswith(b"X-Spam-Flag: YES"), delivered.endswith(large)) == (True, True)
+    assert [event["component"] for event in daemon.events("failure")] == ["spool"]

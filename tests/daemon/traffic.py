@@ -6,7 +6,10 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from spamd.config import Settings
 from spamd.gateways.milter_client import deliver
+from spamd.store.history import search
+from spamd.store.history.database import History
 from tests import samples
 
 
@@ -17,6 +20,11 @@ def status(outcome):
 
 def verdict(daemon, raw):
     return status(deliver(daemon.milter, raw))["verdict"]
+
+
+def recorded(data):
+    with History.open(Settings(data=data)) as history:
+        return list(search.after(history, 0, 100_000))
 
 
 @contextlib.contextmanager

@@ -1,9 +1,11 @@
 """A real PostgreSQL on loopback, which asks for a password."""
 
+import contextlib
 import itertools
 import os
 import pwd
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -74,3 +76,26 @@ class Postgres:
 
     def __exit__(self, *_):
         self.stop()
+
+
+@contextlib.contextmanager
+def pgbouncer(server, url):
+    """Yield a URL of the same database through PgBouncer, where all transactions share one connection."""
+    port, config, users = free_port(), server.home / "pgbouncer.ini", server.home / "users"
+    users.write_text(f'"spamd" "{PASSWORD}"\n')
+    config.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+        f"listen_port = {port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = {users}\n"
+        "pool_mode = transaction\ndefault_pool_size = 1\n"
+    )
+    with subprocess.Popen([need("pgbouncer"), "-q", config], **server._how) as process:
+        try:
+            wait_until(lambda: _accepts(port), "PgBouncer")
+            yield url.replace(f":{server.port}/", f":{port}/")
+        finally:
+            process.terminate()
+
+
+def _accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

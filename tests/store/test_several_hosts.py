@@ -2,14 +2,16 @@
 
 from contextlib import ExitStack
 
+import pytest
+
 from spamd.config import Settings
 from spamd.config.store import Store
 from spamd.store import models
-from spamd.store.database import Database
+from spamd.store.database import Database, StoreError
 from spamd.store.ledger import Ledger
 from tests import samples
 from tests.servers.daemon import Daemon
-from tests.servers.postgres import PASSWORD
+from tests.servers.postgres import PASSWORD, pgbouncer
 from tests.store.lessons import digests, fingerprint, mixture, taught_by
 from tests.store.watch import CONFIG, status, trainer_asleep, wait_for_lessons, wait_for_store
 
@@ -55,3 +57,18 @@ def test_three_hosts_follow_one_ledger_through_an_outage(folder, postgres, postg
         assert fingerprint(models.load(ledger.database)) == taught_by(ledger.lessons())
         assert not any(PASSWORD in text for text in (refused.stderr, *(h.log.read_text() for h in hosts)))
         assert not list(folder.glob("*/data/spamd.db"))
+
+
+def test_hosts_share_a_connection_behind_pgbouncer(postgres, postgres_url, tmp_path):
+    with pgbouncer(postgres, postgres_url) as url:
+        settings = Settings(data=tmp_path, store=Store(url=url))
+        with Database.open(settings) as one, Database.open(settings) as other:
+            for number in range(20):
+                Ledger((one, other)[number % 2]).teach(mixture(number, number + 1))
+            assert Ledger(one).count_after(0) == 40
+
+
+def test_a_daemon_with_a_model_makes_no_tables_in_an_emptied_database(postgres_url, tmp_path, monkeypatch):
+    monkeypatch.setattr(Database, "may_create", lambda: False)
+    with pytest.raises(StoreError, match="is gone"):
+        Database.open(Settings(data=tmp_path, store=Store(url=postgres_url)))
