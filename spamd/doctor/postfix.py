@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from spamd.config.section import Address
 from spamd.doctor.findings import (
@@ -100,17 +101,21 @@ def missing_entry(milter: Address, deadline: float, postconf: str, folder: Path)
     return _entry(servers[0], milter, deadline)
 
 
+def _run(command: list[str], check: bool = True) -> str:
+    """As the caller: root that acts as the filter's user would run it like a set-uid program."""
+    caller: dict[str, Any] = {"user": os.getuid(), "group": os.getgid()}
+    done = subprocess.run(command, capture_output=True, check=check, text=True, errors="replace", **caller)
+    return done.stdout
+
+
 def _is_configured(postconf: str) -> bool:
-    default = subprocess.run([postconf, "-dh", "config_directory"], capture_output=True, text=True).stdout
+    default = _run([postconf, "-dh", "config_directory"], check=False)
     return Path(os.environ.get("MAIL_CONFIG") or default.strip(), "main.cf").exists()
 
 
 def _servers(postconf: list[str]) -> list[_Server]:
     def ask(option: str) -> dict[str, str]:
-        done = subprocess.run(
-            [*postconf, option], capture_output=True, check=True, text=True, errors="replace"
-        )
-        return dict(re.findall(r"(?m)^(\S+) = ?(.*)", done.stdout))
+        return dict(re.findall(r"(?m)^(\S+) = ?(.*)", _run([*postconf, option])))
 
     main, fields, overrides = ask("-x"), ask("-F"), ask("-xP")
     servers = []
