@@ -26,8 +26,10 @@ from spamd.labels import Verdict
 from spamd.learning.trainer import current
 from spamd.mail.delivery import Delivery
 from spamd.store.database import Database
-from spamd.store.history import records, search
+from spamd.store.history import actions, records, search
+from spamd.store.history.actions import Act, UserAction
 from spamd.store.history.database import FILE_NAME, History
+from spamd.store.history.erasure import Erasure
 from spamd.store.history.record import Record
 from spamd.store.history.search import Search
 from tests.servers.daemon import Daemon
@@ -124,6 +126,21 @@ def searches(report: harness.Report, history: History, count: int) -> None:
     report.figure("A record on disk", size(history) / count, "bytes", at_most=600)
 
 
+def upkeep(report: harness.Report, history: History) -> None:
+    """These change the history, so they come last."""
+    newest, before = search.search(history, Search(), 20_000), size(history)
+    acts = Act.DELIVERED, Act.READ
+    done = [UserAction(one.digest, one.recipients[0], act, one.time) for one in newest for act in acts]
+    actions.note(history, done)
+    report.figure(
+        "A step in what became of a message, on disk", (size(history) - before) / len(done), "bytes"
+    )
+    later = search.oldest(history) + timedelta(history.settings.history.keep_days, minutes=10)
+    report.figure("Expire ten minutes of mail", harness.seconds(lambda: records.expire(history, later)), "s")
+    user = newest[0].recipients[0]
+    report.figure("Erase a user", harness.seconds(lambda: Erasure(history, user, [user]).carry_out()), "s")
+
+
 def added_cpu(report: harness.Report, name: str, options: argparse.Namespace) -> None:
     """Two daemons, with the history on and off, take turns."""
     lessons, unseen = harness.halves(name)
@@ -169,6 +186,8 @@ def main() -> None:
             if not search.oldest(history):
                 fill(history, real_records(folder), options.records)
             searches(report, history, options.records)
+            if not options.data:
+                upkeep(report, history)
     for name in options.corpora if options.rounds else ():
         added_cpu(report, name, options)
     report.finish()

@@ -20,6 +20,7 @@ _SHORTEST_PREFIX = 8
 _ERRORS_SHOWN = 10
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.){0,20}[a-z][a-z0-9-]{1,62}")
 _USER = re.compile(r"[^\s<>@,;*?\"]{1,64}")
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _OPTION = re.compile(r"(for|network|expires)=(.+)|reject", re.IGNORECASE)
 
 
@@ -40,7 +41,7 @@ def entry_of(
         raise SpamdError(f"anyone can get a domain under {entry.sender}: allow the sender's own domain")
     if (kind is Kind.ALLOW and reject) or (kind is Kind.BLOCK and networks):
         raise SpamdError("only a block entry can reject, and only an allow entry can name networks")
-    if len(note) > MAX_NOTE or not note.isprintable():
+    if len(note) > MAX_NOTE or _CONTROL.search(note):
         raise SpamdError(f"a note can be at most {MAX_NOTE} characters of plain text")
     return entry
 

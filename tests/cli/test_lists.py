@@ -14,7 +14,7 @@ from tests.store.lessons import cli
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 TEXT = """\
 block 2001:db8::/48 reject
-allow supplier.example network=192.0.2.0/24 expires=2099-01-02T03:04:05Z # Ticket #7, für Jörg
+allow supplier.example network=192.0.2.0/24 expires=2099-01-02T03:04:05Z # Ticket #7, für Jörg 👩\u200d💻
 block .xyz
 block sales@pushy.example for=alice@example.org
 """
