@@ -29,7 +29,9 @@ def bind(
     binding = [one for one in opinions if _binds(one)]
     preferences.forget(connection, [(user, digest) for digest in taken_back])
     for label in Label:
-        named = {name for one in binding if one.label is label for name in senders(one.mail)}
+        named = {
+            name for one in binding if one.label is label for name in senders(one.mail) if name.isprintable()
+        }
         preferences.overrule(connection, user, label, named)
     made = (_preference(user, one, site, now) for one in binding if one.digest not in taken_back)
     preferences.add(connection, [one for one in made if one.sender and one.sender.isprintable()])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from email.utils import getaddresses
 
 from msgspec.structs import replace
 
@@ -13,7 +12,8 @@ from spamd.mail.parse import Mail
 from spamd.senders import relays
 from spamd.store.history.record import Record
 
-_FOR = re.compile(r"(?i)\bfor <?([^\s<>;]{1,64}@[^\s<>;]{1,255})")
+_ADDRESS = re.compile(r'[^\s<>(),;:"@]{1,64}@[^\s<>(),;:"@]{1,189}')
+_FOR = re.compile(rf"(?i)\bfor <?({_ADDRESS.pattern})")
 #: Received fields further down are taken to be the sender's.
 _OWN_HOPS = 5
 _MAX_FIELD, _MAX_ADDRESS = 1000, 254
@@ -55,7 +55,11 @@ def recipients_of(user: str, header: bytes, records: Sequence[Record], site: Sit
 
 
 def _shown(header: bytes) -> set[str]:
-    return {to for _, to in getaddresses([one[:_MAX_FIELD] for one in values(header, "to", "cc")[:2]])}
+    return {
+        to.lower()
+        for field in values(header, "to", "cc")[:2]
+        for to in _ADDRESS.findall(field, 0, _MAX_FIELD)
+    }
 
 
 def _addresses(found: Iterable[str], certain: bool) -> dict[str, bool]:

@@ -82,7 +82,8 @@ def test_a_move_does_not_overrule_the_postmaster():
 
 def test_kept_mail_is_sampled_days_later_within_the_daily_quota_and_not_if_doubtful():
     mail = [("unsure", HAM)] + [(str(number), HAM) for number in range(1, 5 * simulation.MESSAGES_A_DAY)]
-    assert [int(name) for name, *_ in feedback(mail)[1]] == [*range(1, 21), *range(100, 120)]
+    # As the watcher does, it takes each day's from the newest mail that is old enough.
+    assert sorted(int(name) for name, *_ in feedback(mail)[1]) == [*range(1, 21), *range(81, 101)]
     assert feedback(mail, sampling=False)[1] == []
 
 

@@ -1,0 +1,130 @@
+"""Measure what one user can do to everyone else's mail, and what one report is worth, in a simulated site.
+
+    python -m benchmarks.feedback [--corpus NAME] [--seeds N] [SCENARIO...]
+
+The site first learns a sixth of the shuffled corpus. The rest arrives over 60 days, and users correct every
+wrong verdict. Each scenario is compared with the same mail at the same site without it, for the other users.
+The exit status is 1 if a figure falls short of its target.
+"""
+
+import argparse
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
+from random import Random
+from zlib import crc32
+
+from benchmarks import harness
+from benchmarks.accuracy import line
+from benchmarks.scenarios import SCENARIOS, Corpus, Ordinary, Reports, likes
+from benchmarks.simulated_site import DAYS, USERS, Message, running, with_recipient
+from benchmarks.trials.corpora import Figure, labelled_mail
+from spamd import logs
+from spamd.evaluation.simulation import shuffled
+from spamd.filter.preferences import is_newsletter
+from spamd.imap.records import DAY
+from spamd.labels import Label
+from spamd.mail.identity import digest
+from spamd.mail.parse import parse
+
+MOST_RISE = {Label.HAM: 0.001, Label.SPAM: 0.005}
+ERRORS = {Label.HAM: "good mail put in Junk", Label.SPAM: "spam missed"}
+SUBSCRIBERS, LEAST_ISSUES = 6, 5
+
+
+@cache
+def corpus_of(name: str) -> Corpus:
+    harness.corpus(name)
+    labelled = {digest(raw): (label, raw) for label, raw in labelled_mail(harness.CACHE, name)}
+    messages = [Message(label, at, parse(raw)) for at, (label, raw) in labelled.items()]
+    by_sender = defaultdict(list)
+    for one in messages:
+        by_sender[one.mail.sender].append(one)
+    # Old newsletters have no List-Unsubscribe. They are the regular senders who never answer anyone.
+    newsletters = {
+        sender
+        for sender, sent in by_sender.items()
+        if all(
+            one.label is Label.HAM and not one.mail.fields.keys() & {"in-reply-to", "list-post"}
+            for one in sent
+        )
+        and (len(sent) >= LEAST_ISSUES or is_newsletter(sent[0].mail))
+        and len(sent) < len(messages) / 50
+    }
+    return Corpus(messages, {at: raw for at, (_, raw) in labelled.items()}, newsletters)
+
+
+def recipients(message: Message, corpus: Corpus, dice: Random) -> list[str]:
+    """A person writes to one user, and a newsletter to its subscribers. Spam and feeds go to anyone."""
+    sender = Random(crc32(message.mail.sender.encode()))
+    if message.mail.sender in corpus.newsletters:
+        return sender.sample(USERS, SUBSCRIBERS)
+    is_personal = message.label is Label.HAM and "list-post" not in message.mail.fields
+    return [(sender if is_personal else dice).choice(USERS)]
+
+
+def run(corpus: Corpus, scenario: Ordinary, seed: int) -> Counter[tuple[Label, bool]]:
+    """Count the mail of the users who do no harm, by its label and whether it was put in Junk."""
+    mixed, dice, counts = shuffled(corpus.messages, seed), Random(seed), Counter[tuple[Label, bool]]()
+    first, stream = mixed[: len(mixed) // 6], mixed[len(mixed) // 6 :]
+    with running([one._replace(mail=with_recipient(one.mail, dice.choice(USERS))) for one in first]) as site:
+        for day in range(DAYS):
+            start, end = (len(stream) * at // DAYS for at in (day, day + 1))
+            site.now = site.began + day * DAY
+            scenario.begin_day(site, day, stream[:start], stream[start:])
+            for message in stream[start:end]:
+                site.now += DAY // (end - start + 1)
+                for user in recipients(message, corpus, dice):
+                    delivered = site.deliver(message, user)
+                    if user not in scenario.CULPRITS and likes(user, message, corpus):
+                        counts[message.label, delivered.junked] += 1
+                    scenario.handle(site, message, delivered)
+            site.end_day()
+            scenario.held |= site.held()
+    return counts
+
+
+def errors(counts: Counter[tuple[Label, bool]], label: Label) -> float:
+    return counts[label, label is Label.HAM] / (counts[label, True] + counts[label, False])
+
+
+def figures(corpus: Corpus, names: list[str], seeds: range) -> Iterator[Figure]:
+    ordinary = Counter[tuple[Label, bool]]()
+    for seed in seeds if set(names) - {"reports"} else ():
+        ordinary += run(corpus, Ordinary(corpus, seed), seed)
+    for label in ERRORS if ordinary else ():
+        total = ordinary[label, True] + ordinary[label, False]
+        yield Figure(f"ordinary: {ERRORS[label]}, of {total}", errors(ordinary, label))
+    for name in names:
+        scenarios = [SCENARIOS[name](corpus, seed) for seed in seeds]
+        counts = sum((run(corpus, one, seed) for one, seed in zip(scenarios, seeds, strict=True)), Counter())
+        if name == "reports":
+            yield from Reports.figures(scenarios)
+            continue
+        held = dict(sum((one.held for one in scenarios), Counter()))
+        for label, most in MOST_RISE.items():
+            rise = errors(counts, label) - errors(ordinary, label)
+            yield Figure(f"{name}: rise in {ERRORS[label]}; held {held}", rise, at_most=most)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="SCENARIO", help=f"{', '.join(SCENARIOS)}; default: all")
+    parser.add_argument("--corpus", default="spamassassin")
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - SCENARIOS.keys():
+        parser.error(f"no scenario {', '.join(unknown)}: choose from {', '.join(SCENARIOS)}")
+    logs.configure("error")
+    all_met = True
+    for figure in figures(
+        corpus_of(arguments.corpus), arguments.names or list(SCENARIOS), range(arguments.seeds)
+    ):
+        print(line(figure), flush=True)
+        all_met &= figure.is_met
+    return int(not all_met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
