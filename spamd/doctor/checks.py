@@ -22,11 +22,13 @@ from spamd.gateways.milter_client import MilterReply, deliver
 from spamd.gateways.sockets import connect
 from spamd.imap import probe, problems
 from spamd.labels import Label, Verdict
+from spamd.learning.trainer import daemon_is_running, scoring_fault
 from spamd.mail.headers import STATUS
 from spamd.mail.parse import GTUBE
 from spamd.model.readiness import shortfall
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
+from spamd.store.watching import State, account_states
 
 _PATIENCE = 5  # Seconds.
 _ACCOUNTS_SHOWN = 10
@@ -72,14 +74,22 @@ def _config(settings: Settings, file: Path | None) -> Iterator[Finding]:
         yield ok("there is no config file, so the defaults apply")
     if settings.daemon.dry_run:
         yield warning("this is a dry run: no mail is marked", "remove `daemon.dry_run` when you are ready")
-    user = os.geteuid()
+    user, groups = os.geteuid(), [os.getegid(), *os.getgroups()]
     secrets = {settings.store.password_file, *(table.password_file for table in settings.imap.accounts)}
     for secret in sorted(path for path in secrets if path and path.exists()):
         if secret.stat().st_mode & stat.S_IROTH:
             yield warning(f"every user may read the password in {secret}", f"run `chmod o-r {secret}`")
-        elif user != 0 and not permits(user, [os.getegid(), *os.getgroups()], secret, os.R_OK):
+        elif user != 0 and not permits(user, groups, secret, os.R_OK) and not _reads_its_secrets(settings):
             # Root, acting as the service's user, can still read it, so the logins below would pass.
             yield failed(f"the filter's user cannot read {secret}", f"run `chown {user} {secret}`")
+
+
+def _reads_its_secrets(settings: Settings) -> bool:
+    """A daemon that root started keeps the right to read them, and shows that by working."""
+    if not daemon_is_running(settings) or scoring_fault(settings):
+        return False
+    with Database.open(settings, create=False) as database:
+        return all(account.state is not State.FAILING for account in account_states(database))
 
 
 def _store(settings: Settings) -> Iterator[Finding]:
