@@ -25,7 +25,8 @@ from spamd.gateways.verified import screen_verified
 from spamd.mail.abridge import Abridger, abridge_header
 from spamd.mail.headers import VERDICT_HEADERS
 from spamd.senders.relays import Client
-from spamd.senders.verification import MAX_HEADER, Verification, Verifier
+from spamd.senders.verification import MAX_HEADER, Verification
+from spamd.senders.verifier import Verifier
 
 # Postfix passes headers of 100 KB. libmilter's own limit is 64 KB, and it hangs up on anything larger.
 _LARGEST_PACKET = 1024 * 1024 - 1
@@ -53,9 +54,8 @@ class _Connection:
     """One SMTP client, and the message that it is sending."""
 
     def __init__(self, modern: bool) -> None:
-        self.go_on: int = (
-            milter.NOREPLY if modern else _CONTINUE
-        )  # The answer to a step that decides nothing.
+        # The answer to a step that decides nothing.
+        self.go_on: int = milter.NOREPLY if modern else _CONTINUE
         # An old MTA takes the space after a field's colon away, and puts one in for us.
         self.colon, self.space = (b":", " ") if modern else (b": ", "")
         self.client: str | None = None
@@ -114,11 +114,12 @@ class _Callbacks:
 
     def header(self, context: Context, name: str, value: bytes) -> int:
         connection: _Connection = context.getpriv()
+        head = connection.head
+        head += b"%b%b%b\n" % (name.encode(), connection.colon, value)
         if name.lower() in VERDICT_HEADERS:
             connection.forged.append(name.lower())
-        connection.head += name.encode() + connection.colon + value + b"\n"
-        if len(connection.head) > MAX_HEADER:
-            connection.head[:] = abridge_header(bytes(connection.head))
+        if len(head) > MAX_HEADER:
+            head[:] = abridge_header(bytes(head))
         return connection.go_on
 
     def eoh(self, context: Context) -> int:
@@ -146,9 +147,8 @@ class _Callbacks:
                 own_received=False,
             )
             raw = b"\n".join((connection.head, connection.body.result()))
-            return _apply(
-                screen_verified(self._screen, raw, envelope, connection.verification), context, connection
-            )
+            decision = screen_verified(self._screen, raw, envelope, connection.verification)
+            return _apply(decision, context, connection)
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
             metrics.failed("milter", "the MTA hung up" if isinstance(error, milter.error) else error)
             return _ACCEPT

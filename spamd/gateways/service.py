@@ -19,7 +19,8 @@ from spamd.gateways.verified import screen_verified
 from spamd.mail.headers import header, split
 from spamd.metrics import failed
 from spamd.senders.relays import Client, is_relay
-from spamd.senders.verification import Verification, Verifier
+from spamd.senders.verification import Verification
+from spamd.senders.verifier import Verifier
 
 #: Seconds that a client may stay silent, as RFC 5321 asks of an SMTP server.
 IDLE = 300

@@ -67,12 +67,6 @@ def signatures(fields: Fields, authors: Sequence[str]) -> list[MessageSignature]
     return usable[:MAX_VERIFIED]
 
 
-def overall(results: Sequence[Result], fields: Fields) -> Result:
-    """Return the best result of a message's signatures."""
-    best = (result for result in (Result.PASS, Result.UNKNOWN, Result.FAIL) if result in results)
-    return next(best, Result.PERMERROR if b"dkim-signature" in fields else Result.NONE)
-
-
 def _usable(signature: MessageSignature) -> MessageSignature:
     tags = signature.tags
     identity = domain_of(tags.get("i", signature.domain))

@@ -4,9 +4,10 @@ A check is a plain function of `Lookups`. When it needs an answer that has not c
 again from its start once the answer is there. So it must have no effects, and blocking libraries will do.
 """
 
+import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, Protocol, TypeVar
 
 from spamd.metrics import failed
@@ -27,6 +28,15 @@ class DnsError(Exception):
 
 class _Unanswered(BaseException):
     """Not an Exception, so that a library's handlers let it through."""
+
+
+@contextlib.contextmanager
+def harmless() -> Iterator[None]:
+    """A fault in the checks is logged, and the mail is scored without them."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001 - the edge.
+        failed("sender checks", error)
 
 
 class Lookups(Protocol):
@@ -106,13 +116,12 @@ class Check(Generic[T]):
     def _run(self) -> None:
         if not self._check:
             return
-        try:
-            self._result = self._check(self)
-        except _Unanswered:
-            return
-        except DnsError:
-            pass
-        except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.
-            failed("sender checks", error)
+        with harmless():
+            try:
+                self._result = self._check(self)
+            except _Unanswered:
+                return
+            except DnsError:
+                pass
         self._check = None
         self._unfinished.release()

@@ -4,7 +4,6 @@ A gateway calls `Verifier.begin` at MAIL FROM, then `header`, `body` for each ch
 `result` and `listed_links` wait, for `WAIT` seconds between them. What has not come by then is unknown.
 """
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -13,15 +12,13 @@ from msgspec.structs import replace
 from prometheus_client import Counter
 
 from spamd.config import Settings
-from spamd.config.dns import Dns
 from spamd.mail.abridge import HEADER, abridge_header
 from spamd.mail.domains import of_link
-from spamd.senders import arc, dkim, dmarc, dns_lists, hostnames, spf
-from spamd.senders.answers import Kind
+from spamd.senders import dmarc, dns_lists, hostnames, spf
 from spamd.senders.authentication import UNCHECKED, Authentication, Listed, Listing, Result
-from spamd.senders.lookups import Check, Lookups, T
+from spamd.senders.lookups import Check, Lookups, T, harmless
 from spamd.senders.relays import Client, is_outside, public, real_client
-from spamd.senders.signatures import by_name
+from spamd.senders.signed_message import SignedMessage
 from spamd.senders.syntax import author_domains
 from spamd.senders.watchdog import Watchdog
 
@@ -56,7 +53,7 @@ class Verification:
         return ()
 
 
-class _WithDns(Verification):
+class VerificationByDns(Verification):
     def __init__(self, settings: Settings, client: Client | None, watchdog: Watchdog) -> None:
         super().__init__(settings, client)
         self._watchdog = watchdog
@@ -67,13 +64,34 @@ class _WithDns(Verification):
         self._spf: Check[Result] | None = None
         self._spf_domain = ""
         self._listings: list[Check[list[Listing]]] = []
-        self._hashes: dkim.BodyHashes = {}
+        self._signed: SignedMessage | None = None
         if client and is_outside(client.address, settings.site.relays):
             self._check_client(client._replace(address=str(public(client.address))))
 
     def header(self, head: bytes, own_received: bool) -> None:
         head = abridge_header(head) if len(head) > MAX_HEADER else head
         super().header(head, own_received)
+        with harmless():
+            self._check_header(head)
+
+    def body(self, chunk: bytes) -> None:
+        if self._signed:
+            self._signed.body(chunk)
+
+    def result(self) -> Authentication:
+        if self._signed:
+            with harmless():
+                return self._result(self._signed)
+        return super().result()
+
+    def listed_links(self, links: Sequence[str]) -> tuple[Listing, ...]:
+        if not (domains := dns_lists.listable(map(of_link, links))):
+            return ()
+        check = partial(dns_lists.check, self._link_lists, Listed.LINK, domains)
+        asked: Check[list[Listing]] = self._start(check, [], dns_lists.MAX_QUERIES)
+        return tuple(asked.result(time.monotonic() + self._time_left))
+
+    def _check_header(self, head: bytes) -> None:
         if not self._client:
             self._hostnames, self._spf, self._spf_domain, self._listings = None, None, "", []
         elif not self._hostnames:
@@ -83,48 +101,23 @@ class _WithDns(Verification):
         for author in self._authors:
             self._dmarc(author, ())
         self._ask_lists(Listed.SENDER, dns_lists.listable([*self._authors, self._spf_domain]))
-        self._fields = by_name(head)
-        self._signatures = dkim.signatures(self._fields, self._authors)
-        try:
-            self._chain = arc.Chain(self._fields) if arc.is_sealed(self._fields) else None
-        except ValueError:
-            self._chain = None
-        signatures = [*self._signatures, *([self._chain.signature] if self._chain else [])]
-        for signature in signatures:
-            signature.ask_for_body(self._hashes)
-        self.reads_body = bool(signatures)
-        keys = [signature.key_name for signature in signatures]
-        self._start(lambda dns: dns.start(keys, Kind.TXT), None, len(keys))
+        self._signed = SignedMessage(self._watchdog.resolver, head, self._authors)
+        self.reads_body = self._signed.reads_body
 
-    def body(self, chunk: bytes) -> None:
-        for body_hash in self._hashes.values():
-            body_hash.feed(chunk)
-
-    def result(self) -> Authentication:
+    def _result(self, signed: SignedMessage) -> Authentication:
         deadline = time.monotonic() + self._time_left
-        for body_hash in self._hashes.values():
-            body_hash.end()
-        signed = self._fields, self._hashes
-        checks = [self._start(partial(one.check, *signed), Result.UNKNOWN, 1) for one in self._signatures]
-        chain = arc.Arc(Result.FAIL if arc.is_sealed(self._fields) else Result.NONE)
-        if self._chain:
-            sealed = self._start(
-                partial(self._chain.check, *signed), arc.Arc(Result.UNKNOWN), arc.MAX_QUERIES
-            )
+        signed.end()
         spf_result = self._spf.result(deadline) if self._spf else Result.UNKNOWN
-        signers = [
-            dmarc.Identifier("adkim", signature.domain, check.result(deadline))
-            for signature, check in zip(self._signatures, checks, strict=True)
-        ]
+        dkim_result, signatures = signed.signatures(deadline)
+        signers = [dmarc.Identifier("adkim", *signature) for signature in signatures]
         worst = self._worst([dmarc.Identifier("aspf", self._spf_domain, spf_result), *signers], deadline)
-        if self._chain:
-            chain = sealed.result(deadline)
+        chain = signed.chain(deadline)
         names = self._hostnames.result(deadline) if self._hostnames else hostnames.Hostnames()
         found = Authentication(
             client=self._client.address if self._client else "",
             spf=spf_result,
             spf_domain=self._spf_domain,
-            dkim=dkim.overall([signer.result for signer in signers], self._fields),
+            dkim=dkim_result,
             signers=tuple(dict.fromkeys(one.domain for one in signers if one.result is Result.PASS)),
             dmarc=worst.result,
             dmarc_domain=worst.domain,
@@ -147,13 +140,6 @@ class _WithDns(Verification):
         ):
             _counter(name, result.value).inc()
         return replace(found, listings=tuple(listings)) if listings else found
-
-    def listed_links(self, links: Sequence[str]) -> tuple[Listing, ...]:
-        if not (domains := dns_lists.listable(map(of_link, links))):
-            return ()
-        check = partial(dns_lists.check, self._link_lists, Listed.LINK, domains)
-        asked: Check[list[Listing]] = self._start(check, [], dns_lists.MAX_QUERIES)
-        return tuple(asked.result(time.monotonic() + self._time_left))
 
     def _start(self, check: Callable[[Lookups], T], unknown: T, limit: int) -> Check[T]:
         """Each check has a limit of its own, so that a forger cannot spend DMARC's queries on SPF."""
@@ -187,41 +173,3 @@ class _WithDns(Verification):
 def _earned(listing: Listing, found: Authentication) -> bool:
     """Anyone can name a good domain, so an allow list speaks only for one that is proved."""
     return not listing.allow or listing.kind is Listed.CLIENT or found.proves(listing.entry)
-
-
-class Verifier:
-    """One for each gateway. It follows the settings as they are reloaded."""
-
-    def __init__(self, settings: Callable[[], Settings]) -> None:
-        self._settings = settings
-        self._dns = Dns(enabled=False)
-        self._watchdog: Watchdog | None = None
-        self._lock = threading.Lock()
-
-    def begin(self, client: Client | None, outgoing: bool = False) -> Verification:
-        settings = self.refresh()
-        if outgoing:
-            return Verification(settings, None)
-        watchdog = self._watchdog
-        if watchdog and watchdog.resolver_up:
-            return _WithDns(settings, client, watchdog)
-        return Verification(settings, client)
-
-    def refresh(self) -> Settings:
-        """Take up new DNS settings, and test the resolver and the lists that they name."""
-        settings = self._settings()
-        if settings.dns is not self._dns:
-            self._use(settings.dns)
-        return settings
-
-    def close(self) -> None:
-        self._use(Dns(enabled=False))
-
-    def _use(self, dns: Dns) -> None:
-        with self._lock:
-            before, self._dns = self._dns, dns
-            if dns != before:
-                if self._watchdog:
-                    self._watchdog.close()
-                self._watchdog = None
-                self._watchdog = Watchdog(dns) if dns.enabled else None

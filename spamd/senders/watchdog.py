@@ -9,9 +9,9 @@ import structlog
 from prometheus_client import Gauge
 
 from spamd.config.dns import Dns, DnsList
-from spamd.metrics import failed
 from spamd.senders.answers import Answer, Kind, Outcome
 from spamd.senders.dns_lists import Fault, fault_of
+from spamd.senders.lookups import harmless
 from spamd.senders.resolver import Resolver, ask_afresh
 
 SILENT = Gauge("spamd_dns_resolver_silent", "Gateways that get no answer from the DNS resolver.")
@@ -59,11 +59,9 @@ class Watchdog:
         def repeat() -> None:
             pause = 0.0
             while not self._closed.wait(pause):
-                try:
+                pause = RETEST_SILENT
+                with harmless():
                     pause = test()
-                except Exception as error:  # noqa: BLE001 - the edge: out of sockets, say.
-                    failed("sender checks", error)
-                    pause = RETEST_SILENT
 
         threading.Thread(target=repeat, name="dns watchdog", daemon=True).start()
 

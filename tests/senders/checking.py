@@ -5,7 +5,7 @@ import msgspec
 from spamd.config import Settings
 from spamd.mail.headers import split
 from spamd.senders.relays import Client
-from spamd.senders.verification import Verifier
+from spamd.senders.verifier import Verifier
 from tests import samples
 
 #: The client that the tests' records allow, and one that they do not.

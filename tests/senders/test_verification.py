@@ -110,6 +110,11 @@ def test_a_relay_is_never_checked_in_place_of_the_sender(dns):
     assert not [name for name in dns.asked if "198" in name or "relay" in name]
 
 
+def test_a_fault_in_the_checks_leaves_the_client_and_no_result(fresh, monkeypatch):
+    monkeypatch.setattr(verification, "author_domains", None)
+    assert fresh(SIGNED) == Authentication(FORGER)
+
+
 SEALED = sealed(SIGNED, "a.example", "dkim=pass header.d=a.example")
 DAMAGE = st.sampled_from([b"", b";", b"=", b"\xff", b"\r\n", b"; l=-1;", b"; x=z;", b"@", b"..", b'"', b"("])
 

@@ -1,0 +1,50 @@
+"""Gives a gateway the sender checks for each message, as far as the settings and the resolver allow them."""
+
+import threading
+from collections.abc import Callable
+
+from spamd.config import Settings
+from spamd.config.dns import Dns
+from spamd.senders.lookups import harmless
+from spamd.senders.relays import Client
+from spamd.senders.verification import Verification, VerificationByDns
+from spamd.senders.watchdog import Watchdog
+
+
+class Verifier:
+    """One for each gateway. It follows the settings as they are reloaded."""
+
+    def __init__(self, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
+        self._dns = Dns(enabled=False)
+        self._watchdog: Watchdog | None = None
+        self._lock = threading.Lock()
+
+    def begin(self, client: Client | None, outgoing: bool = False) -> Verification:
+        settings = self.refresh()
+        if outgoing:
+            return Verification(settings, None)
+        watchdog = self._watchdog
+        if watchdog and watchdog.resolver_up:
+            return VerificationByDns(settings, client, watchdog)
+        return Verification(settings, client)
+
+    def refresh(self) -> Settings:
+        """Take up new DNS settings, and test the resolver and the lists that they name."""
+        settings = self._settings()
+        if settings.dns is not self._dns:
+            self._use(settings.dns)
+        return settings
+
+    def close(self) -> None:
+        self._use(Dns(enabled=False))
+
+    def _use(self, dns: Dns) -> None:
+        with self._lock:
+            before, self._dns = self._dns, dns
+            if dns != before:
+                if self._watchdog:
+                    self._watchdog.close()
+                self._watchdog = None
+                with harmless():
+                    self._watchdog = Watchdog(dns) if dns.enabled else None
