@@ -24,7 +24,7 @@ _FORMS = tuple(
         rf"from \S+ \(\[{_IP}\](?::\d+)? helo=(?P<helo>[^\s)]+)",  # Exim
         rf"from (?P<helo>\S+) \((?:[^\s=()]+ )?\[{_IP}\]",  # Postfix, Sendmail and most others
         rf"from \[{_IP}\](?::\d+)? (?:\((?:port=\d+ )?helo=(?P<helo>[^\s)]+)|by )",  # Exim, with no name
-        rf"from \S+ \(HELO (?P<helo>[^\s)]+)\) \({_IP}\)",  # qmail
+        rf"from \S+ \(HELO (?P<helo>[^\s)]+)\) \(\[?{_IP}\]?\)",  # qmail and Cisco
         rf"from (?P<helo>\S+) \({_IP}\) by ",  # Exchange
     )
 )

@@ -47,6 +47,7 @@ def test_an_internal_address_is_no_sender_and_its_fields_are_not_believed(addres
         ("from [203.0.113.5] (port=4000 helo=[192.0.2.200]) by relay with esmtp", "[192.0.2.200]"),
         ("from [203.0.113.5] (helo=[192.0.2.200]) by relay with esmtp", "[192.0.2.200]"),
         ("from unknown (HELO hello) (203.0.113.5) by relay with SMTP", "hello"),
+        ("from name.example (HELO hello) ([203.0.113.5]) by relay with ESMTP", "hello"),
         ("from hello (203.0.113.5) by relay (10.0.0.2) with Microsoft SMTP Server", "hello"),
         ('from hello (x [203.0.113.5]) (Client CN "by x with ESMTPSA") by relay with ESMTPS', "hello"),
     ],
