@@ -49,7 +49,7 @@ def consider(
             if settings.feedback.policy is not Policy.NONE:
                 named = deliveries.named_after(user, [one.header for one in rest], settings.site)
                 preferences.note_addresses(connection, user, named, now)
-                binding.bind(connection, user, weighing.meant, weighing.taken_back, settings.site, now)
+                binding.bind(connection, user, weighing.meant, weighing.reversed_moves, settings.site, now)
         votes = [Vote(at, one.mail, one.label, one.source, user, one.arrived) for at, one in samples.items()]
         outcomes = settling.settle(database, changed, now, {one.digest: one.mail for one in rest}, votes)
     kept = any(one.state is not State.TAUGHT and not before for one, before in changed.items())

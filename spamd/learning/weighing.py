@@ -38,7 +38,12 @@ class Weighing:
         #: The opinions that are the user's own doing.
         self.meant: list[Opinion] = []
         #: The opposite opinions that those replace, by digest. Of an old one, only its vote is left.
-        self.taken_back: dict[bytes, StoredOpinion | StoredVote] = {}
+        self._taken_back: dict[bytes, StoredOpinion | StoredVote] = {}
+
+    @property
+    def reversed_moves(self) -> set[bytes]:
+        """Mail that was only found in Junk is rescued, not moved back."""
+        return {digest for digest, undone in self._taken_back.items() if undone.source in CORRECTIONS}
 
     def weigh(self, opinions: Sequence[Opinion]) -> dict[StoredOpinion, State | None]:
         """Return each opinion that is new or has changed, with its state before."""
@@ -66,11 +71,11 @@ class Weighing:
                 continue
             self.meant.append(one)
             if earlier:
-                self.taken_back[one.digest] = earlier
+                self._taken_back[one.digest] = earlier
             if said:
                 gone.append(self._own.pop(key))
         stored_opinions.remove(self._connection, gone)
-        Ledger(self._database).withdraw_all([(self._user, digest) for digest in self.taken_back])
+        Ledger(self._database).withdraw_all([(self._user, digest) for digest in self._taken_back])
 
     def _is_news(self, opinion: Opinion) -> bool:
         said = self._own.get((opinion.digest, opinion.label))
@@ -87,7 +92,7 @@ class Weighing:
         novice = first_sight and Ledger(self._database).counts()[Label.SPAM] < EXPERIENCED
         for one in opinions:
             score = None if novice and one.hint is Hint.FIRST_SIGHT else one.score
-            undone = self.taken_back.get(one.digest)
+            undone = self._taken_back.get(one.digest)
             if isinstance(undone, StoredOpinion):  # The model may have learned it since.
                 score = undone.score
             suspect, newsletter = evidence.is_suspect(one.mail), is_newsletter(one.mail)

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from spamd.config.feedback import Feedback, Policy
-from spamd.labels import Verdict
+from spamd.labels import Source, Verdict
 from spamd.learning import opinions
 from spamd.learning.opinion import Hint
 from spamd.mail.delivery import Delivery
@@ -51,6 +51,12 @@ def test_rescuing_a_later_issue_undoes_it_too(site):
     site.report(ALICE, SURE_HAM, ISSUE)
     site.rescue(ALICE, SURE_HAM, NEXT)
     assert site.verdict(ISSUE, ALICE) is None
+
+
+def test_rescuing_mail_that_another_filter_put_in_junk_lets_its_sender_in(site):
+    site.report(ALICE, UNSURE, ISSUE, source=Source.SAMPLE, hint=Hint.AUTOMATIC)
+    site.rescue(ALICE, UNSURE, ISSUE)
+    assert site.verdict(ISSUE, ALICE, delivery=PROVEN) is ALLOWED
 
 
 def test_junking_one_post_on_a_discussion_list_junks_only_its_author(site):
