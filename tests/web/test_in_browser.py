@@ -338,7 +338,7 @@ def test_a_disagreement_with_another_filter_is_listed(page, site):
 
 def test_accounts_show_their_state_and_their_folders_roles(page):
     visit(page, "/accounts", "3 watching")
-    expect(rows(page).first).to_contain_text("login refused")
+    expect(rows(page).first).to_contain_text("Login refused")
     alice = rows(page).filter(has_text="alice")
     alice.locator("summary").click()
     expect(alice.locator("dt", has_text=FOLDER).locator("+ dd")).to_have_text("Kept mail")
