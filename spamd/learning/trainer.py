@@ -4,7 +4,9 @@ Only a whole model is ever published: one that has learned the ledger up to some
 database fails, the last one published stays in use, and the trainer tries again until it works.
 """
 
+import ctypes
 import fcntl
+import gc
 import math
 import time
 from collections.abc import Callable, Iterable
@@ -29,7 +31,9 @@ CHORES_SECONDS = 2
 EXPIRY_SECONDS = 3600
 #: The model is saved when it is this old, or this far ahead: `check` and a restart must learn the rest again.
 SAVE_SECONDS, SAVE_LESSONS = 300, 50
-#: After a rebuild or a save, rest this many times as long as it took: it gets at most a fifth of a core.
+#: Once it has been needed again, the model stays in memory for this long.
+KEEP_SECONDS = 60
+#: After a rebuild or a save, wait this many times as long as it took: it gets at most a fifth of a core.
 REST = 4
 
 #: Takes one item a lesson, a title and the total, and passes the items on.
@@ -61,12 +65,19 @@ class Trainer:
         self._published: object = None
         self._rebuild_began = self._saved_at = time.monotonic()
         self._publishing, self._rebuilding, self._saving = _Timer(), _Timer(), _Timer()
-        self._expiry = _Timer()
+        self._expiry, self._in_use = _Timer(), _Timer()
+        self._head: Head | None = None
+        self._unloaded_at: Head | None = None
 
     def step(self) -> bool:
         """Do a moment's work, and say whether more is waiting."""
         try:
-            self._plan(self.ledger.head())
+            if (head := self.ledger.head()) == self._unloaded_at:
+                return False
+            if self._unloaded_at:
+                self._in_use.wait(KEEP_SECONDS)
+            self._unloaded_at, self._head = None, head
+            self._plan(head)
             self._study()
         except Exception as error:
             if not isinstance(error, StoreError):  # It may have struck in the middle of a lesson.
@@ -126,6 +137,8 @@ class Trainer:
         """Takes the writers' lock even with nothing to write, so that a locked database is noticed."""
         if follower := self.live or self.successor:
             follower.record_scores()
+        else:
+            self.ledger.record_scores({})
         if self._expiry.is_due():
             self.ledger.expire()
             self._expiry.wait(EXPIRY_SECONDS)
@@ -135,6 +148,19 @@ class Trainer:
             self._saved_at = time.monotonic()
             self._saving.wait(REST * (self._saved_at - began))
         self.ledger.database.backend.check_room()
+
+    def unload(self) -> None:
+        """Free the model's memory while no lessons come, if it is saved and published as it stands."""
+        live, head = self.live, self._head
+        if not (live and head) or self.successor or not self._in_use.is_due():
+            return
+        state = head.identity, (head.revision, live.mark.position), head.correspondents
+        if live.caught_up and live.mark == live.saved_mark and state == self._published:
+            self.live, self._unloaded_at = None, head
+            del live
+            gc.collect()
+            with suppress(AttributeError):  # Only glibc has it, and needs it.
+                ctypes.CDLL(None).malloc_trim(0)
 
     def _worth_saving(self, follower: LedgerFollower) -> bool:
         if not follower.caught_up or follower.mark == follower.saved_mark or not self._saving.is_due():
@@ -175,13 +201,14 @@ def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None],
         try:
             trainer = trainer or Trainer(Ledger(Database.open(settings())), publish)
             trainer.ledger.database.settings = settings()
-            before, busy = trainer.live, trainer.step()
-            if chores.is_due() or trainer.live is not before:  # A rebuilt model is saved at once.
+            before, busy = id(trainer.live), trainer.step()
+            if chores.is_due() or id(trainer.live) != before:  # A rebuilt model is saved at once.
                 try:
                     trainer.do_chores()
                 finally:  # Lessons can often be read, and learned, while nothing can be written.
                     chores.wait(CHORES_SECONDS)
                 alarm.clear()
+                trainer.unload()
             stop.wait(0 if busy else POLL_SECONDS)
         except Exception as error:  # noqa: BLE001
             alarm.sound(error)

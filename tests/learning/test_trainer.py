@@ -14,6 +14,7 @@ from spamd.store import correspondents, models, schema, selection
 from spamd.store.errors import DamagedError
 from spamd.store.selection import Selection
 from tests import samples
+from tests.servers.process import wait_until
 from tests.store.lessons import HAM, SPAM, fingerprint, ham, mixture, spam, taught_by, vote
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -193,3 +194,18 @@ def test_commands_get_the_exact_model_or_beside_a_daemon_the_one_that_it_uses(le
     with (settings.data / "spamd.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert fingerprint(trainer.current(ledger.database)) == taught_by([*mixture(0, 3), spam(5)])
+
+
+def test_an_idle_trainer_frees_its_model_and_goes_on_from_it_when_a_lesson_comes(ledger):
+    ledger.teach(mixture(0, 10))
+    published = []
+    idle = Trainer(ledger, lambda learner: published.append(fingerprint(learner)))
+    while idle.step():
+        idle.unload()
+    idle.unload()
+    assert idle.live, "it is not saved yet"
+    idle.do_chores()
+    idle.unload()
+    assert (idle.step(), idle.live) == (False, None)
+    ledger.teach(mixture(10, 11))
+    wait_until(lambda: not idle.step() and published[-1] == taught_by(list(ledger.lessons())), "the lesson")
