@@ -11,7 +11,7 @@ from spamd.cli.terminal import printable
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label
-from spamd.learning.alongside import learning_alongside
+from spamd.learning.bulk import learning_meanwhile
 from spamd.mail.mailboxes import EMPTY_MAILBOX
 from spamd.model.readiness import shortfall
 from spamd.store.database import Database
@@ -46,7 +46,7 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
         click.echo(f"Learning into {printable(database.name)}")
         ledger, report = Ledger(database), Report()
         before = sum(ledger.counts().values())
-        with learning_alongside(ledger, progress):
+        with learning_meanwhile(ledger, progress):
             try:
                 teach(ledger, progress(mail, "Reading"), report)
             finally:  # What was taught before a failure stays taught.
