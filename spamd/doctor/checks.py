@@ -11,6 +11,7 @@ from pathlib import Path
 
 from spamd.config import SERVICE_CONFIG, Settings
 from spamd.config.section import Address
+from spamd.doctor import dns as dns_checks
 from spamd.doctor import postfix as postfix_checks
 from spamd.doctor import sendmail as sendmail_checks
 from spamd.doctor.findings import Finding, failed, ok, permits, warning
@@ -54,6 +55,7 @@ def examine(
             checks["sendmail"] = partial(sendmail_checks.check, milter, settings.daemon.deadline, sendmail)
         else:
             checks["postfix"] = partial(postfix_checks.check, milter, settings.daemon.deadline, postfix)
+    checks["dns"] = partial(dns_checks.check, settings)
     checks["imap"] = partial(_imap, settings)
     for topic, check in checks.items():
         try:

@@ -1,6 +1,7 @@
 """`spamd doctor` against a real daemon, Postfix and Dovecot, each set up right and then wrong."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ from spamd.doctor import postfix as postfix_checks
 from spamd.doctor.findings import Level
 from tests import samples
 from tests.end_to_end.stamps import verdict, verdict_headers
-from tests.servers.daemon import Daemon
+from tests.servers.daemon import NO_DNS, Daemon
 from tests.servers.dovecot import Dovecot
 from tests.servers.postfix import Postfix
 
@@ -32,7 +33,8 @@ def postfix(folder, monkeypatch):
 
 def doctor(daemon, postfix):
     """Return the report's failures by topic, each with its fix, and the whole report."""
-    done = daemon.cli("doctor", "--milter", daemon.milter, "--postfix", postfix.folder, check=False)
+    options = ("--milter", daemon.milter, "--postfix", postfix.folder)
+    done = daemon.cli("doctor", *options, check=False, env=os.environ | NO_DNS)
     failures = dict(re.findall(r"(?m)^FAILED +(\w+) +(.*(?:\n +Fix: .*)?)", done.stdout))
     assert (done.returncode, done.stderr) == (1 if failures else 0, "")
     return failures, done.stdout
@@ -50,7 +52,7 @@ def test_a_sound_site_passes_and_learns_nothing(folder, trained, postfix):
             failures, report = doctor(daemon, postfix)
             assert json.loads(daemon.cli("status", "--json").stdout)["lessons"] == {"spam": 40, "ham": 40}
     assert failures == {}
-    topics = {"config", "store", "model", "sockets", "milter", "postfix", "imap"}
+    topics = {"config", "store", "model", "sockets", "milter", "postfix", "dns", "imap"}
     assert set(re.findall(r"(?m)^ok +(\w+)", report)) == topics
     assert "Junk" in report
     assert "Warnings: 0" in report
