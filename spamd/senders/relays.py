@@ -30,6 +30,7 @@ _FORMS = tuple(
 )
 _LOGGED_IN = re.compile(r"(?i)from \S+ +by \S+ +with (?:E|UTF8)SMTPS?A\b")
 _text = lru_cache(maxsize=4096)(str)
+_MBOX_SEPARATOR = re.compile(rb"From ([^\s:]+) ")
 _ENVELOPE_FROM = re.compile(r"\(envelope-from <?([^\s<>()]*)>?\)")
 
 
@@ -90,12 +91,19 @@ def real_client(client: Client, head: bytes, relays: Sequence[Network], own_rece
                 break
         else:
             return None
-        if client.sender is None and (return_path := value(head, "return-path")):
-            client = client._replace(sender=return_path.strip("<>"))
+        if client.sender is None:
+            client = client._replace(sender=_stored_sender(head))
     elif own_received and _logged_in(value(head, "received")):
         return None
     address = public(client.address)
     return Client(_text(address), client.helo, client.sender) if address else None
+
+
+def _stored_sender(head: bytes) -> str | None:
+    """Return MAIL FROM as Exim and the delivery agents note it. A sender gains nothing by forging it."""
+    separator = _MBOX_SEPARATOR.match(head)
+    noted = separator[1].decode(errors="replace") if separator else value(head, "return-path")
+    return noted.strip("<>").replace("MAILER-DAEMON", "") if noted else None
 
 
 def _logged_in(received: str) -> bool:

@@ -27,7 +27,7 @@ _counter = cache(RESULTS.labels)
 
 WAIT = 2.0
 #: A longer header is cut, which breaks its signatures.
-MAX_HEADER = 4 * HEADER
+MAX_HEADER = 2 * HEADER
 MAX_AUTHORS = 3
 
 

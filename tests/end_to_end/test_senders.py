@@ -106,6 +106,10 @@ def deliver(postfix, raw, client, sender="ann@a.example", login=False):
     return postfix.delivered()[0]
 
 
+def relayed(client):
+    return f"Received: from mx.a.example (x [{client}])\r\n\tby relay with ESMTP\r\n".encode()
+
+
 def verdict_on(*arguments, **options):
     return verdict(deliver(*arguments, **options))
 
@@ -164,9 +168,6 @@ def test_a_link_is_looked_up_once_the_message_is_decoded(postfix, daemon):
 
 
 def test_behind_a_named_relay_the_real_client_is_checked(postfix):
-    def relayed(client):
-        return f"Received: from mx.a.example (x [{client}])\r\n\tby relay with ESMTP\r\n".encode()
-
     assert verdict_on(postfix, relayed(HONEST) + mail(), RELAY) == "untrained"
     assert verdict_on(postfix, relayed(FORGER) + relayed(HONEST) + mail(), RELAY) == "spam"
     assert verdict_on(postfix, relayed(HONEST) + mail(), FORGER) == "spam"
@@ -253,6 +254,14 @@ def test_sendmail_and_exim_show_a_signed_message_as_it_came(module_folder, daemo
         with mta:
             assert verdict(mta.relay(raw)) == "allowed"
             assert verdict(mta.relay(raw.replace(b"Hello", b"Pay"))) == "untrained"
+
+
+def test_exim_tells_the_client_once_it_is_named_as_a_relay(module_folder, dns, configure, ports):
+    configure(dns.config + SITE.replace(RELAY, "127.0.0.1"))
+    with Exim(module_folder, Address(f"inet:127.0.0.1:{ports['spamc']}")) as exim:
+        assert verdict(exim.relay(relayed(HONEST) + mail(), sender="ann@a.example")) == "untrained"
+        for sender in ("ann@a.example", ""):
+            assert verdict(exim.relay(relayed(FORGER) + mail(), sender=sender)) == "spam"
 
 
 def test_commands_on_files_ask_nothing(daemon, dns):
