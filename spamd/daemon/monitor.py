@@ -22,12 +22,11 @@ from spamd.daemon.lock import note_scoring_fault
 from spamd.daemon.publisher import LiveKnowledge, publish
 from spamd.daemon.recorder import Outbox, Recorder
 from spamd.daemon.work_queue import Client
-from spamd.daemon.workers import ask
+from spamd.daemon.workers import PROBE, ask
 from spamd.errors import SpamdError
 from spamd.filter.envelope import Envelope
 
 _TALLY_SECONDS = _PROBE_SECONDS = 2
-_PROBE = b"From: probe@spamd.invalid\r\nSubject: Probe\r\n\r\nIs mail being scored?\r\n"
 _CLIENT_PATIENCE_SECONDS = 10
 
 
@@ -58,7 +57,7 @@ def serve(
 def _probe(workers: Client, settings: Callable[[], Settings]) -> str:
     """Send a message the way that mail goes, and return what went wrong."""
     try:
-        ask(workers, _PROBE, Envelope(), time.monotonic() + settings().daemon.deadline)
+        ask(workers, PROBE, Envelope(), time.monotonic() + settings().daemon.deadline)
     except SpamdError as error:
         return f"mail is passing unscored: {error}"
     return ""

@@ -29,8 +29,9 @@ from spamd.daemon.publisher import LiveKnowledge
 from spamd.daemon.recorder import Outbox
 from spamd.daemon.shared_memory import LiveModel, LiveSettings
 from spamd.daemon.work_queue import WorkQueue
-from spamd.daemon.workers import Dispatcher, work
+from spamd.daemon.workers import PROBE, Dispatcher, work
 from spamd.filter.decision import GRACE
+from spamd.filter.screening import read
 from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
 from spamd.learning.trainer import follow
@@ -129,6 +130,7 @@ class _Supervisor:
         if hidden := privileges.out_of_reach(self._files()):
             fix = "let the data folder's owner read it, or use deploy/install"
             log.warning("keeping the right to read any file", because_of=str(hidden[0]), fix=fix)
+        read(PROBE, self._settings)  # What loads on first use, such as the suffix list, is then shared.
         gc.freeze()  # So that collections in the children leave the pages that they share alone.
         self._tend(
             self._others,

@@ -10,7 +10,9 @@ import mmap
 import os
 import socket
 import struct
+import threading
 import time
+from collections import deque
 from queue import Empty, SimpleQueue
 
 from spamd.errors import SpamdError
@@ -67,24 +69,35 @@ class WorkQueue:
 
 class Client:
     def __init__(self, channels: list[_Channel], tickets: int) -> None:
-        self._tickets, self._idle = tickets, SimpleQueue[_Channel]()
-        for channel in channels:
-            self._idle.put(channel)
+        self._tickets, self._idle, self._lock = tickets, channels, threading.Lock()
+        self._waiting = deque[SimpleQueue[_Channel]]()
 
     def ask(self, request: bytes, deadline: float) -> bytes:
         """Return the reply by the deadline, or raise. Threads may share it."""
         if len(request) > LARGEST_REQUEST:
             raise SpamdError(f"the envelope and the abridged message are over {LARGEST_REQUEST:,} bytes")
-        try:
-            channel = self._idle.get(timeout=max(deadline - time.monotonic(), 0))
-        except Empty:
-            raise SpamdError(_TOO_LATE) from None
+        channel = self._borrow(deadline)
         try:
             return self._exchange(channel, request, deadline)
         finally:
             if len(request) > _KEPT_IN_MEMORY:
                 channel.request.madvise(mmap.MADV_REMOVE, _KEPT_IN_MEMORY)
-            self._idle.put(channel)
+            with self._lock:
+                (self._waiting.popleft().put if self._waiting else self._idle.append)(channel)
+
+    def _borrow(self, deadline: float) -> _Channel:
+        """First come, first served. With one shared queue, newcomers would starve those who wait."""
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+            self._waiting.append(turn := SimpleQueue[_Channel]())
+        with contextlib.suppress(Empty):
+            return turn.get(timeout=max(deadline - time.monotonic(), 0))
+        with self._lock:
+            if turn.empty():
+                self._waiting.remove(turn)
+                raise SpamdError(_TOO_LATE)
+        return turn.get()
 
     def _exchange(self, channel: _Channel, request: bytes, deadline: float) -> bytes:
         channel.request[: len(request)] = request

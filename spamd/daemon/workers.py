@@ -36,6 +36,10 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode_request = msgspec.msgpack.Decoder(tuple[Envelope, bytes]).decode
 _decode_reply = msgspec.msgpack.Decoder(Answer | str).decode  # Text is what went wrong.
 
+#: A message of our own, for the workers to prove themselves on.
+PROBE = (
+    b'From: probe@spamd.invalid\nContent-Type: text/html\n\n<a href="https://www.example.org/">Probe</a>\n'
+)
 IDLE = bytes(TICKET.size)
 WORKER_DIED = _encode("two workers died while scoring this message")
 TOO_SLOW = _encode("too many slow messages at once")
