@@ -36,7 +36,7 @@ class Notebook:
 
     def records(self, digests: Collection[bytes]) -> dict[bytes, list[Record]]:
         try:
-            return search.by_digests(self._history, digests) if digests else {}
+            return search.by_digests(self.history, digests) if digests else {}
         except StoreError as error:
             metrics.failed("history", error)
             return {}
@@ -51,11 +51,11 @@ class Notebook:
             if self._retry:
                 self._retry.cancel()
             self._failures = 0
-            if history := vars(self).pop("_history", None):
+            if history := vars(self).pop("history", None):
                 history.close()
 
     @cached_property
-    def _history(self) -> History:
+    def history(self) -> History:
         return History.open(self._settings)
 
     def _flush(self, again: bool = False) -> None:
@@ -64,7 +64,7 @@ class Notebook:
                 return
             batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
             try:
-                actions.note(self._history, batch)
+                actions.note(self.history, batch)
                 self._failures = 0
             except StoreError as error:
                 self._waiting.extendleft(reversed(batch))
