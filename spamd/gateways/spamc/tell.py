@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -19,10 +18,9 @@ from spamd.mail.identity import digest
 from spamd.mail.parse import parse
 from spamd.mail.saved import foreign_kind, looks_like_mail, unwrapped
 from spamd.mail.unwrap import original
-from spamd.store.database import Database, StoreError
-from spamd.store.history import search
-from spamd.store.history.actions import Act, UserAction, note
-from spamd.store.history.database import History
+from spamd.store.database import Database
+from spamd.store.history.actions import Act, UserAction
+from spamd.store.history.notebook import Notebook
 
 _MAX_USER = 254
 
@@ -50,13 +48,10 @@ class Teller:
 
     def _consider(self, user: str, raw: bytes, label: Label) -> bool:
         opinion = Opinion(digest(raw), parse(raw), label, Source.TELL, self._score(raw, label), header(raw))
-        records = {}
-        with suppress(StoreError):  # The history may have gaps.
-            records = search.by_digests(self._history, [opinion.digest])
+        records = self._notebook.records([opinion.digest])
         is_news = opinions.consider(self._database, user, [opinion], records=records)
         act = Act.REPORTED if label is Label.SPAM else Act.RESCUED
-        with suppress(StoreError):
-            note(self._history, [UserAction(opinion.digest, user, act, datetime.now(UTC))])
+        self._notebook.note([UserAction(opinion.digest, user, act, datetime.now(UTC))])
         return is_news
 
     def _score(self, raw: bytes, label: Label) -> float | None:
@@ -73,8 +68,8 @@ class Teller:
         return Database(self._settings())
 
     @cached_property
-    def _history(self) -> History:
-        return History(self._settings())
+    def _notebook(self) -> Notebook:
+        return Notebook(self._settings())
 
 
 def _is_local(targets: str) -> bool:
