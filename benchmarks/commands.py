@@ -4,7 +4,7 @@ import argparse
 import json
 import time
 from collections.abc import Callable
-from itertools import count, cycle, islice
+from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -43,8 +43,7 @@ def time_site(report: harness.Report, size: str, folder: Path) -> None:
         timed(report, name, lambda: harness.seconds(lambda: site.cli(*words, stdin=stdin(), check=check)))
 
     site, rows, numbers = Daemon(folder), harness.corpus("spamassassin"), count()
-    by_label = ([row for row in rows if row[0] == label] for label in ("spam", "ham"))
-    lessons = [row for some in by_label for row in islice(cycle(some), LESSONS_OF_EACH[size])]
+    lessons = harness.repeated("spamassassin", LESSONS_OF_EACH[size])
     mboxes, message = harness.write_mboxes(folder, lessons), rows[-1][1]
     report.heading(f"A {size} ledger: {len(lessons):,} messages")
     report.figure("learn, all of them", harness.seconds(lambda: site.cli("learn", *mboxes)), "s")
@@ -58,6 +57,13 @@ def time_site(report: harness.Report, size: str, folder: Path) -> None:
     command("backup", "backup", "--force", folder / "backup")
     command("restore", "restore", "--force", folder / "backup")
     with site:
+        traffic = harness.write_index(
+            folder / "traffic", [row for row in lessons if row[1].stat().st_size < 9000]
+        )
+        harness.milter_load(site.milter, traffic)
+        for name in ("history", "history --subject free", "explain 1", "report", "lists", "review"):
+            command(name)
+        command("allow SENDER", "allow", "friend@example.net")
         command("doctor", "doctor", "--milter", site.milter, check=False)
         command(
             "learn MESSAGE, beside the daemon",
@@ -70,6 +76,7 @@ def time_site(report: harness.Report, size: str, folder: Path) -> None:
     ids = (lesson["id"] for lesson in json.loads(site.cli("lessons", "--json").stdout))
     forget = ("lessons", "forget", "--yes")
     timed(report, "lessons forget", lambda: harness.seconds(lambda: site.cli(*forget, next(ids))))
+    command("erase ADDRESS", "erase", "--yes", "nobody@example.net")
     if size == "small":
         command("demo")
 

@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
@@ -55,6 +56,12 @@ def halves(name: str) -> tuple[list[Row], list[Row]]:
 def spread(rows: list[Row], count: int) -> list[Row]:
     """Return at most this many, from all through the rows."""
     return [rows[at] for at in sorted(random.Random(0).sample(range(len(rows)), min(count, len(rows))))]
+
+
+def repeated(name: str, each: int) -> list[Row]:
+    """Return this many spams and as many hams of a corpus, going round it as often as that takes."""
+    by_label = ([row for row in corpus(name) if row[0] == label] for label in ("spam", "ham"))
+    return [row for some in by_label for row in islice(cycle(some), each)]
 
 
 def write_index(path: Path, rows: Iterable[Row]) -> Path:

@@ -9,9 +9,10 @@ import random
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 
 from benchmarks import harness
 from spamd.gateways.milter_client import deliver
@@ -52,20 +53,29 @@ def rspamd_ready(folder: Path, train: Path | None) -> float:
 
 
 def bulk(report: harness.Report, name: str) -> None:
+    """The median of three rounds, each from nothing."""
+    rows, rounds = harness.corpus(name), []
+    with harness.scratch() as folder:
+        mboxes = harness.write_mboxes(folder, rows)
+        for number in range(3):
+            (folder / "wordlist.db").unlink(missing_ok=True)
+            ours = harness.seconds(partial(Daemon(folder / str(number)).cli, "learn", *mboxes))
+            rounds.append((ours, harness.seconds(lambda: bogofilter(folder))))
+    report.heading(f"{name}: learning {len(rows)} messages from mbox files")
+    report.ratio("bogofilter -M", *map(median, zip(*rounds, strict=True)), "s", at_most=3)
+
+
+def other_filters(report: harness.Report, name: str) -> None:
     rows = harness.corpus(name)
     with harness.scratch() as folder:
-        mboxes, daemon = harness.write_mboxes(folder, rows), Daemon(folder)
-        ours = harness.seconds(lambda: daemon.cli("learn", *mboxes))
-        first_check = harness.seconds(lambda: daemon.cli("check", rows[0][1], check=False))
+        mboxes = harness.write_mboxes(folder, rows)
+        ours = harness.seconds(lambda: Daemon(folder).cli("learn", *mboxes))
         report.heading(f"{name}: learning {len(rows)} messages from mbox files")
-        report.ratio("bogofilter -M", ours, harness.seconds(lambda: bogofilter(folder)), "s", at_most=5)
-        theirs = rspamd_ready(folder, harness.write_index(folder / "index", rows)) - rspamd_ready(
-            folder, None
-        )
+        index = harness.write_index(folder / "index", rows)
+        theirs = rspamd_ready(folder, index) - rspamd_ready(folder, None)
         report.ratio("rspamd, by HTTP, less its start", ours, theirs, "s", at_most=1)
         theirs = harness.seconds(lambda: sa_learn(folder, mboxes))
         report.ratio(f"sa-learn, cut off at {SA_LEARN_PATIENCE} s", ours, theirs, "s", at_most=1)
-        report.figure("The first `check` after our `learn`", first_check, "s")
 
 
 def p99_until(done: Callable[[], bool], daemon: Daemon, messages: list[bytes]) -> float:
@@ -112,11 +122,12 @@ def while_scoring(report: harness.Report, name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["bulk", "latency"])
-    parser.add_argument("corpora", nargs="*", default=["spamassassin", "modern-mixed"])
+    parts = {"bulk": bulk, "others": other_filters, "latency": while_scoring}
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("corpora", nargs="*", default=harness.SPEED_CORPORA)
     options, report = parser.parse_args(), harness.Report()
     for name in options.corpora:
-        (bulk if options.part == "bulk" else while_scoring)(report, name)
+        parts[options.part](report, name)
     report.finish()
 
 

@@ -1,11 +1,10 @@
-"""Logs and counts each verdict, and hands its record to the history, in batches and off the mail's path.
+"""Logs and measures each verdict, and hands its record to the history, in batches and off the mail's path.
 
 A gateway leaves an entry in its outbox and goes on. Nothing here can delay mail: what finds no room is
 dropped, and counted.
 """
 
 import threading
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -63,9 +62,6 @@ class Recorder:
         self._outboxes, self._draining = outboxes, threading.Lock()
         self._history, self._traffic = HistoryWriter(settings), TrafficObserver(settings)
         self._log = structlog.get_logger().bind()
-        for outbox in outboxes:  # increase() misses the step from nothing to 1, so these series start at 0.
-            for verdict in Verdict:
-                metrics.VERDICTS.labels(outbox.gateway, verdict)
 
     def run(self, stop: threading.Event) -> None:
         drained = threading.Event()
@@ -87,8 +83,6 @@ class Recorder:
                 self._report(outbox.gateway, [entry for entry in entries if not entry.notes[0].outgoing])
 
     def _report(self, gateway: str, entries: Sequence[_Entry]) -> None:
-        for verdict, count in Counter(entry.notes[0].verdict for entry in entries).items():
-            metrics.VERDICTS.labels(gateway, verdict).inc(count)
         for entry in entries:
             record = entry.notes[0]
             metrics.LATENCY.observe(entry.seconds)

@@ -198,10 +198,11 @@ class _Supervisor:
         serve = import_module(f"spamd.gateways.{_GATEWAYS[name]}").serve
         # Enough that each worker finds its next message waiting, whatever slow mail holds.
         workers = self._queue.client(min(2 * live().daemon.workers, _MOST_CHANNELS) + MOST_SLOW)
+        screen = Dispatcher(workers, outbox, live)
 
         def run(stop: threading.Event) -> None:
             keep_to_one_core()
-            serve(self._listeners[name], Dispatcher(workers, outbox, live), live, stop)
+            serve(self._listeners[name], screen, live, stop)
 
         return Child(name, run)
 

@@ -23,6 +23,7 @@ from spamd.filter.envelope import Envelope
 from spamd.filter.knowledge import Knowledge
 from spamd.filter.record import is_test, record_of, record_of_failure
 from spamd.filter.screening import decide, read
+from spamd.labels import Verdict
 
 
 class Answer(msgspec.Struct, array_like=True):
@@ -95,6 +96,8 @@ class Dispatcher:
 
     def __init__(self, workers: Client, outbox: Outbox, settings: Callable[[], Settings]) -> None:
         self._workers, self._outbox, self._settings = workers, outbox, settings
+        # Counted here, which costs a microsecond, so that no count is lost with a killed monitor.
+        self._counters = {verdict: metrics.VERDICTS.labels(outbox.gateway, verdict) for verdict in Verdict}
 
     def __call__(
         self,
@@ -113,6 +116,7 @@ class Dispatcher:
             metrics.failed("scoring", error, queue_id=envelope.queue_id)
         answer = answer or Answer(unscored(settings))
         if not is_test(envelope):
+            self._counters[answer.decision.verdict].inc(not envelope.outgoing)
             noted = answer.notes or notes(record_of_failure(raw, envelope, answer.decision, settings))
             self._outbox.put(answer.decision.score, time.monotonic() - started, noted)
         return answer.decision

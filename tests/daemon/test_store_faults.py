@@ -21,9 +21,10 @@ from spamd.store import models
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
 from tests import samples
-from tests.daemon.traffic import load
+from tests.daemon.traffic import load, verdict
 from tests.servers import daemon as daemons
 from tests.servers.daemon import Daemon
+from tests.servers.everything_on import everything_on
 from tests.servers.next_hop import NextHop
 from tests.servers.process import free_port, wait_until
 from tests.store.lessons import HAM, digests, fingerprint, mixture, taught_by, vote
@@ -65,8 +66,11 @@ def kill_while_learning(daemon, start, seconds):
 @pytest.mark.timeout(900)
 def test_after_100_kills_every_acknowledged_lesson_is_there_and_the_model_is_what_they_teach(folder):
     daemon, dice, taught = Daemon(folder, CONFIG), random.Random(0), []
-    for kill in range(100):
-        taught += kill_while_learning(daemon.start(), 1000 * (kill + 1), dice.uniform(0, 0.4))
+    with everything_on(daemon):
+        for kill in range(100):
+            verdict(daemon.start(), PROBE)
+            taught += kill_while_learning(daemon, 1000 * (kill + 1), dice.uniform(0, 0.4))
+    daemon.config.write_text(CONFIG)
     with daemon, Database.open(Settings(data=daemon.data)) as database:
         ledger = Ledger(database)
         lessons, head = list(ledger.lessons()), ledger.head()
@@ -77,8 +81,9 @@ def test_after_100_kills_every_acknowledged_lesson_is_there_and_the_model_is_wha
         daemon.stop()
         assert models.mark(database) == (head.revision, head.position)
         assert fingerprint(models.load(database)) == taught_by(lessons)
-        with database.read() as connection:
-            assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+    for name in ("spamd.db", "history.db"):
+        with closing(sqlite3.connect(daemon.data / name)) as connection:
+            assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert daemon.events("failure") == []
 
 

@@ -8,8 +8,9 @@ import pytest
 
 from spamd.gateways.milter_client import MilterSession, deliver, greeting, transaction
 from tests import samples
-from tests.daemon.traffic import load, status, verdict
+from tests.daemon.traffic import load, recorded, status, verdict
 from tests.servers.daemon import NO_DNS, SPAMD
+from tests.servers.everything_on import everything_on
 from tests.servers.process import free_port, wait_until
 
 SPAM = samples.spam(100)
@@ -26,9 +27,9 @@ def replaced(daemon, role, old):
     wait_until(lambda: old not in (now := daemon.children(role)) and len(now) == count, f"a new {role}")
 
 
-@pytest.mark.parametrize("role", ["worker", "trainer", "watcher", "monitor"])
+@pytest.mark.parametrize("role", ["worker", "trainer", "watcher", "monitor", "web"])
 def test_a_process_that_is_killed_under_load_is_replaced_and_no_verdict_is_lost(trained, role):
-    with trained(options=TWO_WORKERS) as daemon:
+    with everything_on(daemon := trained(options=TWO_WORKERS)) as browse, daemon:
         with load(daemon) as verdicts:
             more(verdicts)
             (victim := daemon.children(role)[0]).kill()
@@ -37,6 +38,9 @@ def test_a_process_that_is_killed_under_load_is_replaced_and_no_verdict_is_lost(
         assert set(verdicts) == {"spam"}
         assert daemon.metric("spamd_verdicts_total", verdict="spam") == len(verdicts)
         assert daemon.metric("spamd_process_restarts_total", role=role) == 1
+        browse("/history")
+    if role != "monitor":  # It holds the records of the last second.
+        assert len(recorded(daemon.data)) == len(verdicts)
 
 
 def test_the_milters_counts_outlast_it(trained):
