@@ -79,6 +79,8 @@ def fill(history: History, real: list[Record], count: int) -> None:
     made = varied(real, count)
     while batch := list(islice(made, BATCH)):
         records.write(history, batch)
+        if history.settings.store.url and batch[-1].id % (10 * BATCH) == 0:
+            history.erase_deleted()  # At the pace of real mail, autovacuum does this.
 
 
 def size(history: History) -> int:

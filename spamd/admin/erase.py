@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from spamd.admin.lessons import wipe_forgotten
 from spamd.errors import SpamdError
 from spamd.learning.trainer import Progress
-from spamd.mail.addresses import canonical, mailbox
+from spamd.mail.addresses import canonical, mailbox, mention_of
 from spamd.store import erasure, lists, outgoing, sightings, watching
 from spamd.store.database import Database
 from spamd.store.history.database import History
@@ -49,8 +51,7 @@ def still_watched(database: Database, whom: Person) -> list[str]:
 def erase(database: Database, history: History, whom: Person, progress: Progress) -> Erased:
     traces = Erasure(history, *whom)
     traces.carry_out()
-    entries = [entry for entry in lists.load(database) if _names(entry, whom)]
-    lists.remove(database, entries)
+    entries = _erase_entries(database, whom)
     watching.erase(database, [name for name in watching.names(database) if name.lower() in whom.accounts])
     sightings.erase(database, whom.address)
     for account in whom.accounts:
@@ -59,6 +60,18 @@ def erase(database: Database, history: History, whom: Person, progress: Progress
     gone = erasure.erase(database, *whom)
     wipe_forgotten(Ledger(database), progress)
     return Erased(len(traces.record_ids), gone.lessons, gone.votes, gone.preferences, entries)
+
+
+def _erase_entries(database: Database, whom: Person) -> list[Entry]:
+    """Return those that were removed. Any other loses its note, if that names the person."""
+    with database.write():
+        theirs = [entry for entry in lists.load(database) if _names(entry, whom)]
+        lists.remove(database, theirs)
+        mention = mention_of(whom.address)
+        lists.add(
+            database, [replace(one, note="") for one in lists.load(database) if mention.search(one.note)]
+        )
+    return theirs
 
 
 def _names(entry: Entry, whom: Person) -> bool:

@@ -52,6 +52,7 @@ def erase(settings: Settings, address: str, accounts: tuple[str, ...], yes: bool
         if not (yes or confirmed("Erase it for good?")):
             click.echo("Nothing was changed. Give --yes to go ahead.")
             sys.exit(1)
+        click.echo("Erasing. With millions of history records, this takes a few minutes.", err=True)
         gone = admin.erase(database, history, whom, progress)
     click.echo(
         f"Erased: {gone.records:,} history records, {gone.lessons:,} lessons, {gone.votes:,} votes, "

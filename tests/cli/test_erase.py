@@ -38,7 +38,13 @@ def site(settings, database, ledger):
         )
     with History.open(settings) as history:
         records.write(history, [record(1, recipients=("erica@example.org",)), record(2)])
-    cli(settings, "lists", "import", "-", stdin="block a.example for=erica@example.org\nblock b.example")
+    cli(
+        settings,
+        "lists",
+        "import",
+        "-",
+        stdin="block a.example for=erica@example.org\nblock b.example # For Erica@example.org",
+    )
     return settings
 
 
