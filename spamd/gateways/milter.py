@@ -5,14 +5,11 @@ moves a connection between threads of its own, which crashes lxml, SQLAlchemy an
 callbacks only collect bytes, start the sender checks, and wait for those and for a worker.
 """
 
-import contextlib
 import ctypes
-import os
 import socket
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import milter
@@ -21,6 +18,7 @@ from spamd import metrics
 from spamd.config import Settings
 from spamd.filter.decision import DEFERRAL, GRACE, REJECTION, Action, Decision, Screen
 from spamd.filter.envelope import Envelope
+from spamd.gateways.libmilter import lent, waker
 from spamd.gateways.verified import screen_verified
 from spamd.mail.abridge import Abridger, abridge_header
 from spamd.mail.headers import VERDICT_HEADERS
@@ -31,6 +29,7 @@ from spamd.senders.verifier import Verifier
 # Postfix passes headers of 100 KB. libmilter's own limit is 64 KB, and it hangs up on anything larger.
 _LARGEST_PACKET = 1024 * 1024 - 1
 _MOST_RECIPIENTS = 10_000
+_TICK = 0.25
 
 _FEWEST_STEPS: int = (
     milter.P_NOUNKNOWN
@@ -79,6 +78,7 @@ class _Callbacks:
     def __init__(self, screen: Screen, verifier: Verifier, steps: int) -> None:
         self._screen, self._verifier, self._steps = screen, verifier, steps
         self.in_flight: set[_Connection] = set()
+        self.screening: set[_Connection] = set()
 
     def negotiate(self, context: Context, options: list[int]) -> int:
         modern = options[1] & self._steps == self._steps
@@ -135,6 +135,7 @@ class _Callbacks:
 
     def eom(self, context: Context) -> int:
         connection: _Connection = context.getpriv()
+        self.screening.add(connection)
         try:
             envelope = Envelope(
                 tuple(connection.recipients),
@@ -153,6 +154,7 @@ class _Callbacks:
             metrics.failed("milter", "the MTA hung up" if isinstance(error, milter.error) else error)
             return _ACCEPT
         finally:
+            self.screening.discard(connection)
             self.close(context)
 
     def close(self, context: Context) -> int:
@@ -194,7 +196,8 @@ def serve(
 ) -> None:
     # Over TCP a reply at DATA acknowledges the steps before it, or the message would wait 40 ms for that.
     no_data = milter.P_NODATA if listener.family == socket.AF_UNIX else 0
-    verifier = Verifier(settings)
+    wake = waker(listener)
+    verifier = Verifier(settings, before_waiting=wake)
     callbacks = _Callbacks(screen, verifier, _FEWEST_STEPS | no_data)
     for step in ("connect", "helo", "envfrom", "envrcpt", "header", "eoh", "body", "eom", "close"):
         getattr(milter, f"set_{step}_callback")(getattr(callbacks, step))
@@ -203,30 +206,18 @@ def serve(
     milter.set_flags(_ACTIONS)
     ctypes.CDLL(milter.__file__).smfi_setmaxdatasize(ctypes.c_size_t(_LARGEST_PACKET))
     milter.register("spamd", negotiate=callbacks.negotiate)
-    with _lent(listener):
+    with lent(listener):
         # libmilter drops everything on SIGHUP or SIGTERM. Off the main thread, it sees neither.
         running = threading.Thread(target=milter.main, daemon=True)
         running.start()
         while running.is_alive() and not stop.is_set():
             verifier.refresh()
-            stop.wait(1)
+            if callbacks.screening:  # A worker may be slow.
+                wake()
+            stop.wait(_TICK)
     deadline = time.monotonic() + GRACE
     while time.monotonic() < deadline:
         time.sleep(0.1)
         if not callbacks.in_flight:
             time.sleep(0.1)  # The last reply is written after its callback returns.
             break
-
-
-@contextlib.contextmanager
-def _lent(listener: socket.socket) -> Iterator[None]:
-    """Make libmilter accept from our socket. It only opens its own, so ours takes that one's place."""
-    with tempfile.TemporaryDirectory() as folder:
-        own = {socket.AF_INET: "inet:0@127.0.0.1", socket.AF_INET6: "inet6:0@::1"}
-        milter.setconn(own.get(listener.family, f"unix:{folder}/unused"))
-        os.close(descriptor := os.dup(listener.fileno()))  # The lowest free one, which libmilter gets next.
-        milter.opensocket(True)
-    os.dup2(listener.fileno(), descriptor)
-    yield
-    os.dup2(os.pipe()[0], descriptor)  # Never readable, so libmilter accepts no more.
-    listener.close()

@@ -39,6 +39,20 @@ def harmless() -> Iterator[None]:
         failed("sender checks", error)
 
 
+class Deadline:
+    """The time for which one message may wait, for all its checks. It runs from the first wait."""
+
+    def __init__(self, seconds: float, before_waiting: Callable[[], None]) -> None:
+        self.seconds, self._before_waiting = seconds, before_waiting
+        self._start: float | None = None
+
+    def left(self) -> float:
+        if self._start is None:
+            self._start = time.monotonic()
+            self._before_waiting()
+        return max(self._start + self.seconds - time.monotonic(), 0)
+
+
 class Lookups(Protocol):
     """What a check may ask. A failure raises DnsError."""
 
@@ -65,11 +79,11 @@ class Check(Generic[T]):
         with self._running:
             self._run()
 
-    def result(self, deadline: float) -> T:
-        """Wait until the deadline, by `time.monotonic`, and then make do with the answers that have come."""
-        if self._check and not self._wait(min(deadline, time.monotonic() + _PATIENCE)):
+    def result(self, deadline: Deadline) -> T:
+        """Wait until the deadline, and then make do with the answers that have come."""
+        if self._check and not self._unfinished.acquire(timeout=min(deadline.left(), _PATIENCE)):
             self._resolver.doubted.set()
-            if not self._wait(deadline):
+            if not self._unfinished.acquire(timeout=deadline.left()):
                 with self._running:
                     self._out_of_time = True
                     self._run()
@@ -100,9 +114,6 @@ class Check(Generic[T]):
                 return FAILED
             self._answers[question] = self._resolver.ask(question, self._answered)
         return self._answers[question]
-
-    def _wait(self, deadline: float) -> bool:
-        return self._unfinished.acquire(timeout=max(deadline - time.monotonic(), 0))
 
     def _answered(self, question: Question, answer: Answer) -> None:
         with self._running:

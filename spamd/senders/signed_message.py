@@ -7,7 +7,7 @@ from functools import partial
 from spamd.senders import arc, dkim
 from spamd.senders.answers import Kind
 from spamd.senders.authentication import Result
-from spamd.senders.lookups import Check
+from spamd.senders.lookups import Check, Deadline
 from spamd.senders.resolver import Resolver
 from spamd.senders.signatures import by_name
 
@@ -43,7 +43,7 @@ class SignedMessage:
             self._resolver, partial(self._chain.check, *signed), arc.Arc(Result.UNKNOWN), arc.MAX_QUERIES
         )
 
-    def signatures(self, deadline: float) -> tuple[Result, list[tuple[str, Result]]]:
+    def signatures(self, deadline: Deadline) -> tuple[Result, list[tuple[str, Result]]]:
         """Return the best result, and each signature's domain with its own."""
         each = [
             (one.domain, check.result(deadline))
@@ -53,7 +53,7 @@ class SignedMessage:
         best = (result for result in (Result.PASS, Result.UNKNOWN, Result.FAIL) if result in results)
         return next(best, Result.PERMERROR if b"dkim-signature" in self._fields else Result.NONE), each
 
-    def chain(self, deadline: float) -> arc.Arc:
+    def chain(self, deadline: Deadline) -> arc.Arc:
         if self._arc:
             return self._arc.result(deadline)
         return arc.Arc(Result.FAIL if arc.is_sealed(self._fields) else Result.NONE)

@@ -4,7 +4,6 @@ A gateway calls `Verifier.begin` at MAIL FROM, then `header`, `body` for each ch
 `result` and `listed_links` wait, for `WAIT` seconds between them. What has not come by then is unknown.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
@@ -16,7 +15,7 @@ from spamd.mail.abridge import HEADER, abridge_header
 from spamd.mail.domains import of_link
 from spamd.senders import dmarc, dns_lists, hostnames, spf
 from spamd.senders.authentication import UNCHECKED, Authentication, Listed, Listing, Result
-from spamd.senders.lookups import Check, Lookups, T, harmless
+from spamd.senders.lookups import Check, Deadline, Lookups, T, harmless
 from spamd.senders.relays import Client, is_outside, public, real_client
 from spamd.senders.signed_message import SignedMessage
 from spamd.senders.syntax import author_domains
@@ -54,12 +53,20 @@ class Verification:
 
 
 class VerificationByDns(Verification):
-    def __init__(self, settings: Settings, client: Client | None, watchdog: Watchdog) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        client: Client | None,
+        watchdog: Watchdog,
+        before_waiting: Callable[[], None],
+    ) -> None:
         super().__init__(settings, client)
         self._watchdog = watchdog
-        self._time_left = min(WAIT, settings.daemon.deadline / 2)
         self._link_lists = [one for one in watchdog.lists("domain") if not one.allow]
         self.checks_links = bool(self._link_lists)
+        self._wait = min(WAIT, settings.daemon.deadline / 2)
+        # Links come last, and a sender whose own DNS is slow must not use up their time.
+        self._deadline = Deadline(self._wait * (0.75 if self.checks_links else 1), before_waiting)
         self._hostnames: Check[hostnames.Hostnames] | None = None
         self._spf: Check[Result] | None = None
         self._spf_domain = ""
@@ -89,7 +96,8 @@ class VerificationByDns(Verification):
             return ()
         check = partial(dns_lists.check, self._link_lists, Listed.LINK, domains)
         asked: Check[list[Listing]] = self._start(check, [], dns_lists.MAX_QUERIES)
-        return tuple(asked.result(time.monotonic() + self._time_left))
+        self._deadline.seconds = self._wait
+        return tuple(asked.result(self._deadline))
 
     def _check_header(self, head: bytes) -> None:
         if not self._client:
@@ -105,7 +113,7 @@ class VerificationByDns(Verification):
         self.reads_body = self._signed.reads_body
 
     def _result(self, signed: SignedMessage) -> Authentication:
-        deadline = time.monotonic() + self._time_left
+        deadline = self._deadline
         signed.end()
         spf_result = self._spf.result(deadline) if self._spf else Result.UNKNOWN
         dkim_result, signatures = signed.signatures(deadline)
@@ -131,7 +139,6 @@ class VerificationByDns(Verification):
             undecided=tuple(one.domain for one in signers if one.result is Result.UNKNOWN),
         )
         listings = [hit for check in self._listings for hit in check.result(deadline) if _earned(hit, found)]
-        self._time_left = deadline - time.monotonic()
         for name, result in (
             ("spf", found.spf),
             ("dkim", found.dkim),
@@ -164,7 +171,7 @@ class VerificationByDns(Verification):
         unknown = dmarc.Dmarc(Result.UNKNOWN, author)
         return self._start(partial(dmarc.check, author, identifiers), unknown, dmarc.MAX_QUERIES)
 
-    def _worst(self, identifiers: Sequence[dmarc.Identifier], deadline: float) -> dmarc.Dmarc:
+    def _worst(self, identifiers: Sequence[dmarc.Identifier], deadline: Deadline) -> dmarc.Dmarc:
         checks = [self._dmarc(author, identifiers) for author in self._authors]
         results = [check.result(deadline) for check in checks]
         return max(results, key=dmarc.Dmarc.severity, default=dmarc.Dmarc(Result.NONE))

@@ -14,8 +14,10 @@ from spamd.senders.watchdog import Watchdog
 class Verifier:
     """One for each gateway. It follows the settings as they are reloaded."""
 
-    def __init__(self, settings: Callable[[], Settings]) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: Callable[[], Settings], before_waiting: Callable[[], None] = lambda: None
+    ) -> None:
+        self._settings, self._before_waiting = settings, before_waiting
         self._dns = Dns(enabled=False)
         self._watchdog: Watchdog | None = None
         self._lock = threading.Lock()
@@ -26,7 +28,7 @@ class Verifier:
             return Verification(settings, None)
         watchdog = self._watchdog
         if watchdog and watchdog.resolver_up:
-            return VerificationByDns(settings, client, watchdog)
+            return VerificationByDns(settings, client, watchdog, self._before_waiting)
         return Verification(settings, client)
 
     def refresh(self) -> Settings:
@@ -41,10 +43,10 @@ class Verifier:
 
     def _use(self, dns: Dns) -> None:
         with self._lock:
-            before, self._dns = self._dns, dns
-            if dns != before:
+            if dns != self._dns:
                 if self._watchdog:
                     self._watchdog.close()
                 self._watchdog = None
                 with harmless():
                     self._watchdog = Watchdog(dns) if dns.enabled else None
+            self._dns = dns  # Last, so that until now other messages wait at the lock.

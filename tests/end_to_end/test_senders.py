@@ -3,6 +3,9 @@
 import base64
 import re
 import smtplib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
@@ -228,6 +231,26 @@ def test_opendmarc_after_opendkim_gives_the_verdict_with_dns_off(module_folder, 
         for raw, client in ((mail(), HONEST), (signed(mail(), "a.example"), FORGER)):
             assert verdict_on(postfix, raw, client) == "allowed"
         assert verdict_on(postfix, CLAIM.replace(b"partner", b"a") + mail(), FORGER) == "spam"
+
+
+@pytest.mark.parametrize("socket", ["tcp", "unix"])
+def test_mail_that_waits_for_dns_holds_up_no_other(daemon, dns, folder, socket):
+    """If they waited in turn, the last would not ask about its link until the first had its verdict."""
+
+    def send(number):
+        raw = mail(body=f"https://{socket}{number}-slow.example")
+        steps = greeting(HONEST) + transaction(raw, "ann@a.example")
+        with MilterSession(running.milter) as session:
+            session.run(steps[:-2])
+            together.wait()
+            session.run(steps[-2:])
+            return len({name for name in dns.asked if name.endswith("-slow.example.dbl.example")})
+
+    together, dns.asked, dns.silent = threading.Barrier(20), [], ("-slow.example.dbl.example",)
+    on_unix = socket == "unix" and Daemon(folder, dns.config + SITE, milter=f"unix:{folder}/milter")
+    with on_unix or nullcontext(daemon) as running, ThreadPoolExecutor(20) as clients:
+        assert min(clients.map(send, range(20))) == 20
+    dns.silent = ()
 
 
 def test_silent_dns_delays_little_and_proves_nothing(milter, daemon, dns):

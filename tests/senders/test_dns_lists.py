@@ -71,6 +71,14 @@ def test_the_domains_of_senders_and_links(verify):
     assert hits(verify.last.listed_links(links)) == [("dbl.example", "link", "spam.example", False)]
 
 
+def test_a_sender_with_silent_dns_leaves_time_for_its_links(dns):
+    dns.silent, dns.delay = ("tarpit.example",), 0.01
+    with Checker(dns, lists=LISTS) as verify:
+        assert verify(sender="x@tarpit.example").spf == "unknown"
+        assert verify.last.listed_links(["https://spam.example"])
+    dns.silent, dns.delay = (), 0
+
+
 def test_the_queries_for_links_are_limited(verify, dns):
     verify()
     dns.asked.clear()

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamd.filter.decision import Action
+from spamd.filter.decision import Action, Decision
 from spamd.gateways import service, spool
 from spamd.gateways.smtp import server as smtp
 from tests import samples
@@ -161,6 +161,24 @@ def test_only_mail_that_is_known_to_be_local_passes_untouched(source, stamp):
         session.docmd(f"XFORWARD ADDR=[UNAVAILABLE] SOURCE={source}")
         session.sendmail(SENDER, ALICE, RAW)
     assert hop.messages() == [stamp + RAW]
+
+
+def test_the_envelope_has_the_helo_name_the_sender_and_the_public_client():
+    with proxy() as (gateway, _), client(gateway) as session:
+        session.docmd("XFORWARD ADDR=192.0.2.1 HELO=far+2Bwide.example")
+        session.sendmail(SENDER, ALICE, RAW)
+    ((_, envelope),) = gateway.screened
+    assert (envelope.helo, envelope.sender, envelope.outgoing) == ("far+wide.example", SENDER, False)
+    assert envelope.authentication.client == "192.0.2.1"
+
+
+@pytest.mark.parametrize(("action", "code"), [(Action.TAG, 250), (Action.REJECT, 250), (Action.DEFER, 451)])
+def test_outgoing_mail_is_screened_and_may_be_deferred_but_is_never_changed(action, code):
+    decision = Decision(SPAM.verdict, action, 0.9)
+    with proxy(verdict=decision) as (gateway, hop):
+        assert codes(gateway, b"".join([STEPS[0], b"XFORWARD SOURCE=LOCAL\r\n", *STEPS[1:]]))[-2] == code
+    assert gateway.screened[0][1].outgoing
+    assert hop.messages() == [RAW] * (code == 250)
 
 
 @pytest.mark.parametrize("protocol", ["smtp", "lmtp"])

@@ -1,0 +1,41 @@
+"""Makes libmilter serve from a socket of ours, and keeps its thread pool from holding up connections."""
+
+import contextlib
+import os
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+
+import milter
+
+
+def waker(listener: socket.socket) -> Callable[[], None]:
+    """Return what a callback must call before it waits for long.
+
+    While libmilter has one idle thread, it gives that thread every connection that becomes ready, so all of
+    them wait behind the first. A new connection gets it to start another thread, which then serves them.
+    """
+    family, address = listener.family, listener.getsockname()
+
+    def wake() -> None:
+        with (
+            contextlib.suppress(OSError),
+            socket.socket(family, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as ours,
+        ):
+            ours.connect(address)
+
+    return wake
+
+
+@contextlib.contextmanager
+def lent(listener: socket.socket) -> Iterator[None]:
+    """Make libmilter accept from our socket. It only opens its own, so ours takes that one's place."""
+    with tempfile.TemporaryDirectory() as folder:
+        own = {socket.AF_INET: "inet:0@127.0.0.1", socket.AF_INET6: "inet6:0@::1"}
+        milter.setconn(own.get(listener.family, f"unix:{folder}/unused"))
+        os.close(descriptor := os.dup(listener.fileno()))  # The lowest free one, which libmilter gets next.
+        milter.opensocket(True)
+    os.dup2(listener.fileno(), descriptor)
+    yield
+    os.dup2(os.pipe()[0], descriptor)  # Never readable, so libmilter accepts no more.
+    listener.close()
