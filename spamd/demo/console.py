@@ -10,8 +10,10 @@ from spamd.demo.invention import Inventor
 from spamd.demo.site import Site, configure, running, temporary_folder
 from spamd.demo.weeks import Weeks
 from spamd.store.database import Database
+from spamd.store.history import actions
 from spamd.store.history.database import History
 from spamd.store.ledger import Ledger
+from spamd.store.watching import account_states
 from spamd.web.password import set_password
 
 _SITE = """
@@ -43,10 +45,13 @@ def console() -> Iterator[tuple[Site, str, str]]:
         set_password(settings, password)
         (folder / "imap-password").write_text(imap_password)
         with Database.open(settings) as database, History.open(settings) as history:
-            Weeks(database, history, inventor, mailboxes).live()
+            (weeks := Weeks(database, history, inventor, mailboxes)).live()
             lessons = sum(Ledger(database).counts().values())
         with running(folder) as site:
             site.wait_until_learned(lessons)
+            with Database.open(settings) as database, History.open(settings) as history:
+                site.wait_until(lambda: all(one.last_pass for one in account_states(database)))
+                actions.note(history, weeks.readings)
             yield site, f"http://{address}/", password
 
 

@@ -64,7 +64,8 @@ class Inventor:
         domain, queue_id = sender.partition("@")[2], f"{self.dice.getrandbits(40):010X}"
         client = f"{'198.51.100' if is_proven else '203.0.113'}.{zlib.crc32(domain.encode()) % 250 + 1}"
         # The filter that the site used before is still in the path, and is wrong now and then.
-        other_says_spam = (label is Label.SPAM) != (self.dice.random() < 0.02)
+        is_wrong = sample == self._samples["phish"] or self.dice.random() < 0.03
+        other_says_spam = (label is Label.SPAM) != is_wrong
         lines = [
             f"X-Rspamd-Action: {'add header' if other_says_spam else 'no action'}",
             f"From: {sender}",

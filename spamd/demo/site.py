@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
@@ -47,8 +47,11 @@ class Site:
         self.milter = Address(f"unix:{folder}/milter")
 
     def wait_until_learned(self, lessons: int) -> None:
+        self.wait_until(lambda: self._learned() >= lessons)
+
+    def wait_until(self, is_ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while self._learned() < lessons:
+        while not is_ready():
             if self._daemon.poll() is not None or time.monotonic() > deadline:
                 raise self._failure("the filter did not start, or did not learn")
             time.sleep(0.05)

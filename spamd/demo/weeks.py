@@ -31,6 +31,8 @@ from spamd.store.votes import POSTMASTER
 
 DAYS = 28
 _FIRST_LESSONS = 300
+#: Where a message lies, by whether it was junked and whether its user moved it. Users delete spam.
+_FOLDERS = {(False, False): "INBOX", (True, False): "Junk", (True, True): "INBOX", (False, True): "Trash"}
 _ENTRIES = (
     Entry(Kind.ALLOW, "orders@printer.example", note="Proofs must never go to Junk"),
     Entry(Kind.ALLOW, "library.example", "example.com"),
@@ -51,6 +53,8 @@ class Weeks:
         self._now, self._dice = datetime.now(UTC), self._inventor.dice
         self._records: list[Record] = []
         self._acts: list[UserAction] = []
+        #: The watcher dates these by when it first sees them, so they are to be noted after its first pass.
+        self.readings: list[UserAction] = []
         self._opinions: dict[str, list[Opinion]] = defaultdict(list)
         self._knowledge = Knowledge(lists=Lists(_ENTRIES))
 
@@ -79,7 +83,7 @@ class Weeks:
         votes = [
             Vote(digest(one.raw), parse(one.raw), one.label, Source.POSTMASTER, POSTMASTER) for one in saved
         ]
-        Ledger(self._database).teach(votes)
+        Ledger(self._database).teach(votes, self._now - timedelta(DAYS))
 
     def _day(self, end: datetime) -> Iterator[Invented]:
         """The mail of the 22 hours up to two hours before `end`. Less good mail comes at the weekend."""
@@ -109,9 +113,9 @@ class Weeks:
         for user in record.recipients:
             is_moved = is_looked_at and is_junked != (mail.label is Label.SPAM)
             is_read = is_moved or (not is_junked and self._dice.random() < (0.9 if is_looked_at else 0.3))
-            folder = self._mailboxes[user]["Junk" if is_junked != is_moved else "INBOX"]
+            folder = self._mailboxes[user][_FOLDERS[is_junked, is_moved]]
             folder.add(Stored(mail.raw, mail.time, r"\Seen" * is_read))
-            self._acts += [UserAction(record.digest, user, Act.READ, later)] * is_read
+            self.readings += [UserAction(record.digest, user, Act.READ, later)] * is_read
             if is_moved:
                 self._acts.append(
                     UserAction(record.digest, user, Act.RESCUED if is_junked else Act.REPORTED, later)

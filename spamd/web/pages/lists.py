@@ -7,12 +7,13 @@ from spamd.admin import lists
 from spamd.admin.list_entries import as_text, entry_of, from_text
 from spamd.admin.times import parse_expiry
 from spamd.errors import SpamdError
+from spamd.filter.lists import exempt_entries
 from spamd.store import lists as stored
 from spamd.store import preferences
 from spamd.store.database import StoreError
 from spamd.store.lists import Entry, Kind
 from spamd.web import flow, forms
-from spamd.web.context import database, log_action
+from spamd.web.context import database, log_action, settings
 from spamd.web.showing import count
 
 routes = Blueprint("lists", __name__, url_prefix="/lists")
@@ -30,9 +31,15 @@ def show(problem: str | None = None) -> str:
             one for one in preferences.listed(database()) if wanted in f"{one.user} {one.sender}".casefold()
         ]
         return render_template("preferences.html", tabs=_TABS, **forms.page_of(found))
-    listing = lists.listing(database())
-    entries = [one for one in listing.entries if wanted in f"{one.sender} {one.scope} {one.note}".casefold()]
-    shown = {"exempt": listing.exempt, "whose": lists.whose, "lengths": _LENGTHS, "problem": problem}
+    entries = [
+        one for one in stored.load(database()) if wanted in f"{one.sender} {one.scope} {one.note}".casefold()
+    ]
+    shown = {
+        "exempt": exempt_entries(settings().exempt),
+        "whose": lists.whose,
+        "lengths": _LENGTHS,
+        "problem": problem,
+    }
     return render_template("lists.html", tabs=_TABS, **shown, **forms.page_of(entries))
 
 

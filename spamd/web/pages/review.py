@@ -19,7 +19,7 @@ from spamd.web.worker import Finished
 
 routes = Blueprint("review", __name__, url_prefix="/review")
 
-_TABS = {"held": "Held", "suspects": "Suspect lessons", "disputed": "Disagreements", "recalls": "Recalls"}
+_TABS = {"held": "Held", "suspects": "Suspects", "disputed": "Disagreements", "recalls": "Recalls"}
 _SEARCH = "Looking for suspect lessons"
 
 

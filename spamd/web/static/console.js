@@ -23,6 +23,13 @@ for (const form of document.querySelectorAll("form.choosing")) {
   addEventListener("pageshow", show);
 }
 
+// A double click sends a form once.
+let sent = -Infinity;
+addEventListener("submit", (event) => {
+  if (event.timeStamp - sent < 1000) event.preventDefault();
+  else sent = event.timeStamp;
+});
+
 // An address holds only the filters that are set.
 for (const form of document.querySelectorAll("form[method=get]")) {
   form.addEventListener("formdata", ({ formData }) => {
@@ -42,7 +49,6 @@ for (const input of document.querySelectorAll("input[type=file]")) {
 // On a phone the filters start folded, unless some are set.
 if (matchMedia("(max-width: 760px)").matches) {
   for (const fold of document.querySelectorAll("details.filters.unset")) fold.open = false;
-  document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
 addEventListener("keydown", (event) => {
