@@ -4,13 +4,13 @@ A worker that has spent SLOW_SECONDS on one message is left to finish it and go,
 at once. The pool answers for the message of a worker that dies, so that no gateway waits in vain.
 """
 
-import ctypes
 import mmap
 import signal
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import structlog
 from prometheus_client import Counter
@@ -19,10 +19,11 @@ from spamd.daemon.children import Child
 from spamd.daemon.work_queue import TICKET, WorkQueue
 from spamd.daemon.workers import IDLE, TOO_SLOW, WORKER_DIED
 
-#: Of CPU time, so that a busy host makes no message slow. Ordinary mail takes a millisecond.
-SLOW_SECONDS = 0.1
-#: Beyond this many slow messages at once, the one that has had the most time passes `unscored`.
+#: Ordinary mail takes a millisecond, and a PDF file some tens.
+SLOW_SECONDS = 0.2
+#: Beyond this many slow messages at once, the slowest passes `unscored`, once it has had a second.
 MOST_SLOW = 8
+_FAIR_CHANCE_SECONDS = 1
 
 SLOW_MESSAGES = Counter("spamd_slow_messages", "Messages that were given a worker of their own.")
 
@@ -34,12 +35,10 @@ class _Worker:
         self._first_seen = IDLE, 0.0
 
     def seconds_on_message(self) -> float:
-        """The CPU time since this was first asked about the message in hand."""
+        """The time since this was first asked about the message in hand."""
         if not self.child.pid or (ticket := self.ticket[:]) == IDLE:
             return 0
-        clock = ctypes.c_int()
-        ctypes.CDLL(None).clock_getcpuclockid(self.child.pid, ctypes.byref(clock))
-        used = time.clock_gettime(clock.value)
+        used = time.monotonic() - _seconds_kept_from_a_core(self.child.pid)
         if ticket != self._first_seen[0]:
             self._first_seen = ticket, used
         return used - self._first_seen[1]
@@ -58,6 +57,14 @@ class _Worker:
         self.ticket[:] = IDLE
 
 
+def _seconds_kept_from_a_core(pid: int) -> float:
+    """They are left out, so that a busy host makes no message slow. CPU time would miss a worker's child."""
+    try:
+        return int(Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]) / 1e9
+    except OSError:
+        return 0
+
+
 class WorkerPool:
     def __init__(self, size: int, work: Callable[[mmap.mmap, threading.Event], None], queue: WorkQueue):
         self._size = size
@@ -74,7 +81,9 @@ class WorkerPool:
                 worker.child.send(signal.SIGKILL)
         slow = [worker for worker in self._workers if worker.child.pid and not worker.child.wanted]
         if len(slow) > MOST_SLOW:
-            max(slow, key=_Worker.seconds_on_message).give_up()
+            slowest = max(slow, key=_Worker.seconds_on_message)
+            if slowest.seconds_on_message() > _FAIR_CHANCE_SECONDS:
+                slowest.give_up()
         spare = [child for child in self.children if not child.pid and not child.wanted]
         missing = self._size - sum(child.wanted for child in self.children)
         for child in sorted(spare, key=lambda child: child.started)[:missing]:

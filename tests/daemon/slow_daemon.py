@@ -1,4 +1,4 @@
-"""`spamd`, with workers that take SECONDS of CPU to read a message that has the field `X-Slow: SECONDS`."""
+"""`spamd`, with workers that take SECONDS to read a message that has the field `X-Slow: SECONDS`."""
 
 import time
 
@@ -13,9 +13,7 @@ from spamd.mail import headers  # noqa: E402
 
 
 def slowly(raw, *rest, read=workers.read):
-    end = time.process_time() + float(headers.value(raw, "x-slow") or 0)
-    while time.process_time() < end:
-        pass
+    time.sleep(float(headers.value(raw, "x-slow") or 0))
     return read(raw, *rest)
 
 
