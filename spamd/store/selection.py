@@ -12,7 +12,7 @@ from spamd.labels import Label, Source
 from spamd.store import opinions, preferences
 from spamd.store.ledger import Ledger, Lesson
 from spamd.store.schema import excerpts, lessons, tombstones, votes
-from spamd.store.vote_batch import VoteBatch, batches
+from spamd.store.vote_batch import BATCH, VoteBatch, batches
 from spamd.store.votes import StoredVote
 
 
@@ -50,6 +50,8 @@ class Forgotten(NamedTuple):
 def chosen(ledger: Ledger, selection: Selection) -> list[StoredVote]:
     """In the ledger's order."""
     query = select(votes).join(lessons, lessons.c.digest == votes.c.digest).where(*selection.conditions())
+    if selection.digests is not None and len(selection.digests) <= BATCH:
+        query = query.where(votes.c.digest.in_(selection.digests))
     with ledger.database.read() as connection:
         chosen_votes = (StoredVote(*row) for row in connection.execute(query.order_by(lessons.c.position)))
         return [one for one in chosen_votes if selection.digests is None or one.digest in selection.digests]
