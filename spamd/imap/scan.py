@@ -147,7 +147,7 @@ class Scan:
             self.log.set_flags(*copies[uid], flags)
         if since and role is Role.KEPT and old.messages > len(copies):
             # A keyword also reports mail that is too old to be in the index.
-            flagged = self._session.search("MODSEQ", since + 1, "OR", "KEYWORD", "$Junk", "KEYWORD", "Junk")
+            flagged = self._session.flagged_junk(since)
             unknown = [uid for uid in flagged if uid < old.next_uid and uid not in copies]
             for header in self._fetcher.headers(name, unknown[-MOST_RECORDS:]):
                 self._note(name, header)

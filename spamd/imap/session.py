@@ -114,6 +114,12 @@ class ImapSession:
     def search(self, *criteria: object) -> list[int]:
         return sorted(self.client.search(list(criteria)))
 
+    def flagged_junk(self, changed_since: int) -> list[int]:
+        """IMAPClient cannot read Cyrus's reply when it is empty."""
+        self._command("UID", "SEARCH", f"MODSEQ {changed_since + 1} OR KEYWORD $Junk KEYWORD Junk")
+        lines = self._imap.untagged_responses.pop("SEARCH", ())
+        return sorted(int(uid) for line in filter(None, lines) for uid in line.partition(b"(")[0].split())
+
     def flags(self, uids: Sequence[int], changed_since: int) -> dict[int, int]:
         only = [f"CHANGEDSINCE {changed_since}"] if changed_since else None
         batches = (self.client.fetch(batch, ["FLAGS"], only) for batch in _batches(uids, _UIDS_A_COMMAND))

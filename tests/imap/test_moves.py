@@ -144,7 +144,7 @@ def test_moves_made_between_the_reading_of_two_folders_do_not_mislead(site, alic
 
     def move_half_way(session):
         examine = session.examine
-        session.examine = lambda name: (name == before and moves and moves.pop()(), examine(name))[1]
+        session.examine = lambda name: (name.endswith(before) and moves and moves.pop()(), examine(name))[1]
 
     alice.sync(move_half_way)
     assert not moves

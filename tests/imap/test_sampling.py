@@ -11,6 +11,7 @@ from spamd.store import correspondents, selection
 from spamd.store.ledger import Ledger
 from tests.imap.site import HAM, HAM_SAMPLE, SEEN, SPAM, SPAM_SAMPLE, dovecot_only, marked
 from tests.samples import ham, message, spam
+from tests.servers.cyrus import Cyrus
 
 
 @pytest.fixture
@@ -148,7 +149,8 @@ def test_a_forgotten_lesson_comes_back_only_with_a_fresh_move(site):
 
 def test_a_shared_report_folder_teaches_once_through_the_account_that_names_it(site, alice):
     alice.create("Public/Spam", "Public/Ham")
-    desk = site.user(spam_reports=["Public/Spam"], ham_reports=["Public/Ham"]).create("Done").sync()
+    public = site.server.public_prefix
+    desk = site.user(spam_reports=[f"{public}Spam"], ham_reports=[f"{public}Ham"]).create("Done").sync()
     alice.deliver(spam()).deliver(marked(ham())).sync()
     alice.move("INBOX", "Public/Spam").copy("Junk", "Public/Ham").sync()
     assert not site.lessons()
@@ -160,8 +162,9 @@ def test_a_shared_report_folder_teaches_once_through_the_account_that_names_it(s
 def test_folders_named_in_the_config_may_be_nested_and_not_ascii(any_site):
     alice = any_site.user(junk=["Почта/Хлам"], trash=["Müll & Co"])
     junk = alice.client.list_folders()[0][1].decode().join(["Почта", "Хлам"])
-    alice.create(junk, "Müll & Co", "[2024", 'say "hi"').sync().append('say "hi"', spam()).sync()
-    alice.move('say "hi"', junk).sync().move(junk, "Müll & Co").sync()
+    odd = "say hi" if isinstance(any_site.server, Cyrus) else 'say "hi"'  # Cyrus allows no quotes.
+    alice.create(junk, "Müll & Co", "[2024", odd).sync().append(odd, spam()).sync()
+    alice.move(odd, junk).sync().move(junk, "Müll & Co").sync()
     assert any_site.counts() == {SPAM: 1}
     alice.move("Müll & Co", "[2024").sync()
     assert any_site.counts() == {HAM: 1}
@@ -207,10 +210,10 @@ def test_the_records_level_off_and_outlive_their_mail_by_a_month(site, alice, mo
 def test_a_junk_folder_that_cannot_be_opened_is_a_failure_but_stops_no_other(site, alice):
     def refuse_junk(connection):
         examine = connection.examine
-        connection.examine = lambda name: None if name == "Junk" else examine(name)
+        connection.examine = lambda name: None if name.endswith("Junk") else examine(name)
 
     alice.append("INBOX", ham(), flags=[SEEN], days=9).append("Junk", spam())
-    with pytest.raises(login.ImapError, match="will not open the folder 'Junk'"):
+    with pytest.raises(login.ImapError, match="will not open the folder '.*Junk'"):
         alice.sync(refuse_junk)
     assert site.counts() == {HAM_SAMPLE: 1}
     alice.sync()

@@ -15,8 +15,9 @@ from spamd.imap import account_list, polling, watcher
 from spamd.imap.mailbox import Mailbox
 from spamd.store import watching
 from spamd.store.ledger import Ledger
-from tests.imap.site import HAM, SPAM, SPAM_SAMPLE, Site, marked
+from tests.imap.site import HAM, SPAM, SPAM_SAMPLE, Site, dovecot_only, marked
 from tests.samples import ham, spam
+from tests.servers.cyrus import Cyrus
 from tests.servers.daemon import Daemon
 from tests.servers.dovecot import PASSWORD, Dovecot
 from tests.servers.process import wait_until
@@ -42,25 +43,29 @@ def learns(site, raw, lesson):
 
 
 def test_under_idle_moves_are_learned_with_no_timer(site, monkeypatch, commands):
+    junk = "Junk" if isinstance(site.server, Cyrus) else "Spam"  # Without NOTIFY, one folder is seen.
     monkeypatch.setattr(polling, "_FOLLOW_UP", NEVER)
     alice = site.user().create("Spam").deliver(marked(ham())).deliver(spam(1))
     with site.watching(alice.table, interval=NEVER):
         wait_until(lambda: "IDLE" in commands)
-        alice.move("INBOX", "Spam")
+        alice.move("INBOX", junk)
         learns(site, spam(1), SPAM)
-        alice.move("Junk", "INBOX")
+        alice.move("Junk", "INBOX", ham())
         learns(site, ham(), HAM)
 
 
+@dovecot_only  # It needs NOTIFY.
 def test_a_shared_report_folder_is_noticed_with_no_timer(site, monkeypatch, commands):
     monkeypatch.setattr(polling, "_FOLLOW_UP", NEVER)
-    alice, desk = site.user().create("Public/Desk").deliver(spam()), site.user(spam_reports=["Public/Desk"])
+    alice = site.user().create("Public/Desk").deliver(spam())
+    desk = site.user(spam_reports=["Public/Desk"])
     with site.watching(desk.table, interval=NEVER):
         wait_until(lambda: "IDLE" in commands)
         alice.move("INBOX", "Public/Desk")
         learns(site, spam(), SPAM)
 
 
+@dovecot_only
 def test_a_server_that_keeps_ending_idle_is_asked_ever_less_often(site, monkeypatch):
     passes = []
     monkeypatch.setattr(Mailbox, "wait", lambda *_: passes.append(time.monotonic()))
@@ -125,6 +130,7 @@ def test_a_list_of_users_takes_turns_on_few_connections_and_is_read_again(site, 
     assert max(most) <= 3
 
 
+@dovecot_only
 def test_a_bad_password_and_a_hung_server_hold_up_no_other_and_back_off(site, tmp_path, monkeypatch):
     monkeypatch.setattr(polling, "_BACK_OFF_FROM_LOGIN", (NEVER, NEVER))
     alice, bob = site.user().deliver(spam()), site.user(password_file=str(tmp_path / "wrong"))
@@ -154,6 +160,7 @@ def test_it_reconnects_and_catches_up_after_the_server_dies(folder):
         assert site.wait_for("watching", "alice")["alice"].error is None
 
 
+@dovecot_only
 def test_a_move_during_a_database_outage_is_learned_once_afterwards(site, monkeypatch):
     def down(*_):
         raise SpamdError("the database is down")
@@ -169,6 +176,7 @@ def test_a_move_during_a_database_outage_is_learned_once_afterwards(site, monkey
     assert Ledger(site.database).head().position == 1
 
 
+@dovecot_only
 def test_new_settings_bring_new_accounts_and_a_new_policy(site):
     site.feedback(policy="noham-toe")
     alice, bob = site.user(), site.user().deliver(marked(ham()))
@@ -181,6 +189,7 @@ def test_new_settings_bring_new_accounts_and_a_new_policy(site):
     assert site.states()[bob.name].state == "stopped"
 
 
+@dovecot_only
 def test_another_host_takes_over_only_when_the_holder_has_died(site, monkeypatch):
     monkeypatch.setattr(watcher, "_RENEW_SECONDS", 0.1)
     monkeypatch.setattr(watching, "LEASE", timedelta(hours=1))
@@ -195,6 +204,7 @@ def test_another_host_takes_over_only_when_the_holder_has_died(site, monkeypatch
     assert Ledger(site.database).head().position == 1
 
 
+@dovecot_only
 def test_with_no_accounts_it_waits_for_the_stop(site):
     threads = threading.active_count()
     with site.watching():
@@ -202,6 +212,7 @@ def test_with_no_accounts_it_waits_for_the_stop(site):
     assert not site.states()
 
 
+@dovecot_only
 def test_the_daemon_starts_trained_survives_a_kill_and_logs_no_secret(site, folder):
     alice = site.user().fill("Junk", map(spam, range(40))).fill("INBOX", map(ham, range(40)), "S", days=9)
     config = '[daemon]\nlog_level = "debug"\n' + site.server.account(alice.name)

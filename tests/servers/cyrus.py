@@ -4,9 +4,11 @@ It offers what `Dovecot` does. Its clients take and give folder names without th
 serves both. A name that begins with `Public/` is a public folder.
 """
 
+import base64
 import itertools
 import os
 import pwd
+import socket
 import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,7 +19,7 @@ from imapclient import IMAPClient
 from tests.servers.dovecot import SHIPPED
 from tests.servers.imap import MASTER, MASTER_PASSWORD, PASSWORD, ImapServer
 from tests.servers.mta import UNPACKED
-from tests.servers.process import need, wait_until
+from tests.servers.process import free_port, need, wait_until
 
 ROOT = UNPACKED / "cyrus"
 PROGRAMS = ROOT / "usr/lib/cyrus/bin"
@@ -50,6 +52,7 @@ START {{
 }}
 SERVICES {{
   imap cmd="{programs}/imapd -C {config}" listen="127.0.0.1:{port}" proto="tcp4" prefork=1
+  sieve cmd="{programs}/timsieved -C {config}" listen="127.0.0.1:{sieve_port}" proto="tcp4" prefork=1
   lmtp cmd="{programs}/lmtpd -a -C {config}" listen="127.0.0.1:{lmtp_port}" proto="tcp4"
 }}
 """
@@ -73,12 +76,13 @@ class Client(IMAPClient):
 
 class Cyrus(ImapServer):
     client_class = Client
+    public_prefix = ""
 
     def __init__(self, folder):
         if os.geteuid() != 0 or not ROOT.is_dir():
             (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root and Cyrus: run scripts/test")
         super().__init__(Path(folder) / "cyrus")
-        self.config = self.home / "imapd.conf"
+        self.config, self.sieve_port = self.home / "imapd.conf", free_port()
         self._owner = pwd.getpwnam("nobody")
         libraries = next(ROOT.glob("usr/lib/*/libcyrus.so.0")).parent
         self._environment = {"LD_LIBRARY_PATH": str(libraries)}
@@ -90,10 +94,6 @@ class Cyrus(ImapServer):
         self._set_password(MASTER, MASTER_PASSWORD)
         for path in (self.home, *self.home.rglob("*")):
             os.chown(path, self._owner.pw_uid, self._owner.pw_gid)
-        # Cyrus has no rule for all users: each gets the shipped one as their own.
-        rule = (SHIPPED / "spam-to-junk.sieve").read_text().replace('"Junk"', '"INBOX.Junk"')
-        (self.home / "rule.sieve").write_text(rule)
-        self._run("sievec", self.home / "rule.sieve", self.home / "rule.bc").wait()
 
     def start(self):
         pid_file = self.home / "master.pid"
@@ -107,10 +107,27 @@ class Cyrus(ImapServer):
         with self.client(user) as client:
             for use in ("Junk", "Trash", "Sent", "Drafts"):
                 assert client._imap.xatom("CREATE", f"INBOX.{use}", f"(USE (\\{use}))")[0] == "OK"
-        scripts = Path(self._run("mbpath", "-S", "-u", user, stdout=subprocess.PIPE).communicate()[0].strip())
-        scripts.mkdir(parents=True, exist_ok=True)
-        (scripts / "defaultbc").symlink_to(self.home / "rule.bc")
+        self.set_own_rule(user, "")
         return user
+
+    def set_own_rule(self, user, script):
+        """Cyrus has no rule for all users, so the shipped one is added to each user's own."""
+        require, _, shipped = (SHIPPED / "spam-to-junk.sieve").read_text().partition("];")
+        rule = f"{require}];\n{script}\n{shipped}".replace('"Junk"', '"INBOX.Junk"').replace("\n", "\r\n")
+        login = base64.b64encode(f"\0{user}\0{PASSWORD}".encode()).decode()
+        commands = [
+            f'AUTHENTICATE "PLAIN" "{login}"',
+            f'PUTSCRIPT "a" {{{len(rule)}+}}\r\n{rule}',
+            'SETACTIVE "a"',
+        ]
+        with (
+            socket.create_connection(("127.0.0.1", self.sieve_port), 60) as sieve,
+            sieve.makefile() as replies,
+        ):
+            for command in (*commands, "LOGOUT"):
+                reply = next(line for line in replies if line.startswith(("OK", "NO", "BYE")))
+                assert reply.startswith("OK"), reply
+                sieve.sendall(f"{command}\r\n".encode())
 
     def fill(self, user, folder, messages, flags, when):
         dates = (datetime.fromtimestamp(when + number / 10, UTC) for number in itertools.count())
@@ -122,7 +139,7 @@ class Cyrus(ImapServer):
         """Give every folder a new UIDVALIDITY and new UIDs, as a migration does."""
         backup = self.back_up(user)
         with self._administrator() as admin:
-            admin.set_acl(f"user.{user}", "admin", "lrswipkxtea")
+            admin.setacl(f"user.{user}", "admin", "lrswipkxtea")
             admin.delete_folder(f"user.{user}")
         self.put_back(self.add_user(user), backup)
 
@@ -133,7 +150,7 @@ class Cyrus(ImapServer):
         command = [need("saslpasswd2"), "-p", "-c", "-f", self.home / "sasldb", "-u", HOST, user]
         subprocess.run(command, input=password, text=True, check=True)
 
-    def _run(self, program, *arguments, stdout=None):
+    def _run(self, program, *arguments):
         with (self.home / "log").open("ab") as log:
             return subprocess.Popen(
                 [PROGRAMS / program, "-C", self.config, *arguments],
@@ -141,8 +158,7 @@ class Cyrus(ImapServer):
                 user=self._owner.pw_uid,
                 group=self._owner.pw_gid,
                 cwd=self.home,
-                stdout=stdout or log,
-                text=True,
+                stdout=log,
                 stderr=log,
                 start_new_session=True,
             )

@@ -17,6 +17,8 @@ class ImapServer:
     """Subclasses give `start`."""
 
     client_class = IMAPClient
+    #: What comes before the name of a public folder.
+    public_prefix = "Public/"
 
     def __init__(self, home):
         self.home, self.port, self.lmtp_port = home, free_port(), free_port()
