@@ -1,13 +1,13 @@
 """Fetches messages from users' mailboxes. The history holds no text, so this is the way to see one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from spamd.errors import SpamdError
 from spamd.imap.accounts import Account, all_accounts
 from spamd.imap.folders import WATCHED, Role
 from spamd.imap.search import Wanted, find_copies, in_each
 from spamd.imap.session import ImapSession
-from spamd.mail.addresses import mailbox
+from spamd.mail.addresses import of_account
 from spamd.store.history import actions
 from spamd.store.history.database import History
 from spamd.store.history.record import Record
@@ -24,7 +24,7 @@ def fetch_messages(history: History, records: Sequence[Record]) -> dict[int, byt
     sought = {
         account: its
         for (name, _), account in all_accounts(imap).items()
-        if (its := [one for one in records if (one.digest, name) in seen or is_for(name, one.recipients)])
+        if (its := [one for one in records if (one.digest, name) in seen or of_account(name, one.recipients)])
     }
     found: dict[bytes, bytes] = {}
 
@@ -45,9 +45,3 @@ def fetch_messages(history: History, records: Sequence[Record]) -> dict[int, byt
                 reasons[record.id] = f"{account.key.name}: {error}"
             reasons.setdefault(record.id, _GONE)
     return {one.id: found.get(one.digest) or reasons.get(one.id, _NOT_WATCHED) for one in records}
-
-
-def is_for(name: str, recipients: Collection[str]) -> bool:
-    """An account's name may be a whole address, or only its first part."""
-    user, domain = mailbox(name)
-    return any(to == (user, domain or to[1]) for to in map(mailbox, recipients))

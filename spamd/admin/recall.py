@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from spamd import metrics
-from spamd.admin.mailboxes import SEARCHED, is_for
+from spamd.admin.history import find
+from spamd.admin.mailboxes import SEARCHED
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.imap.accounts import Account, all_accounts
@@ -18,6 +19,7 @@ from spamd.imap.search import FoundCopy, Wanted, find_copies, in_each
 from spamd.imap.session import ImapSession
 from spamd.labels import Label, Source, Verdict
 from spamd.mail import headers
+from spamd.mail.addresses import of_account
 from spamd.mail.features import features
 from spamd.mail.identity import digest
 from spamd.mail.parse import Mail, parse
@@ -76,8 +78,8 @@ class Result(NamedTuple):
     problems: list[Problem]
 
 
-def plan(settings: Settings, target: int | bytes, *, exact: bool = False) -> Plan:
-    """List the deliveries of a history id, or of a message. Nothing is changed."""
+def plan(settings: Settings, target: int | str | bytes, *, exact: bool = False) -> Plan:
+    """List the deliveries of a history id or queue id, or of a message. Nothing is changed."""
     accounts = _accounts(settings)
     with History.open(settings, create=False) as history:
         named, mail = _named(history, target)
@@ -153,10 +155,11 @@ def _accounts(settings: Settings) -> dict[Key, Account]:
     return all_accounts(settings.imap)
 
 
-def _named(history: History, target: int | bytes) -> tuple[Record, Mail | None]:
-    if isinstance(target, int):
-        if not (record := search.by_id(history, target)):
-            raise SpamdError(f"the history has no record {target}: `spamd history` lists them")
+def _named(history: History, target: int | str | bytes) -> tuple[Record, Mail | None]:
+    if not isinstance(target, bytes):
+        record = find(history, str(target))
+        if record.outgoing:
+            raise SpamdError(f"message {target} was sent by the site: only incoming mail can be recalled")
         return record, None
     raw = original(target, forwards=True)
     mail = parse(raw)
@@ -185,8 +188,8 @@ def _not_found(
         acts[action.digest].append(action)
     for record in records:
         for recipient in record.recipients if record.action != "reject" else ():
-            if not any(is_for(name, [recipient]) for name in holders[record.digest]):
-                did = {one.act for one in acts[record.digest] if is_for(one.user, [recipient])}
+            if not any(of_account(name, [recipient]) for name in holders[record.digest]):
+                did = {one.act for one in acts[record.digest] if of_account(one.user, [recipient])}
                 state = (recipient, None, Act.READ in did or None, Act.ANSWERED in did)
                 yield DeliveredCopy(
                     *state, record.sender, record.subject, record.time, record.digest == named.digest, None

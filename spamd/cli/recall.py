@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from spamd.admin.recall import DeliveredCopy, Plan, Result, carry_out, past_recalls, plan, undo
+from spamd.cli.confirmation import confirmed
 from spamd.cli.explain import only_message
 from spamd.cli.history import is_id
 from spamd.cli.terminal import printable
@@ -44,7 +45,7 @@ def recall(
 ) -> None:
     """List every delivery of a spam and of its near-duplicates, then move them to Junk and teach it.
 
-    MESSAGE is an id from `spamd history`, a file that holds the message, or - for standard input.
+    MESSAGE is an id from `spamd history`, a queue id, a file that holds the message, or - for standard input.
     It asks before it moves anything. It never deletes mail, and it can be undone.
     """
     if (message is not None) + (undone is not None) + listing != 1:
@@ -53,9 +54,10 @@ def recall(
         raise click.UsageError("--undo has no dry run: --list shows how many messages it would move")
     with Database.open(settings, create=False) as database:
         if message is not None:
-            by_id = is_id(message) and message.isdecimal()
-            listed = plan(settings, int(message) if by_id else only_message(message), exact=exact)
-            _recall(database, listed, yes and not dry_run, not (dry_run or message == "-"), as_json)
+            listed = plan(settings, message if is_id(message) else only_message(message), exact=exact)
+            _recall(
+                database, listed, yes and not dry_run, not (dry_run or as_json or message == "-"), as_json
+            )
         elif undone is not None:
             result = undo(database, undone)
             forgot = " The lesson is forgotten." * result.taught
@@ -71,12 +73,13 @@ def _recall(database: Database, listed: Plan, yes: bool, may_ask: bool, as_json:
     data: dict[str, object] = {"deliveries": rows}
     if not as_json:
         click.echo("\n".join(map(printable, _table(listed))))
-    if not (listed.deliveries and (yes or (may_ask and not as_json and _confirmed(len(listed.copies))))):
+    question = f"Move {len(listed.copies):,} messages to Junk, and teach the message as spam?"
+    if not (listed.deliveries and (yes or (may_ask and confirmed(question)))):
         if as_json:
             _print_json(data | {"problems": list(map(str, listed.problems))})
         else:
             click.echo("Nothing was changed." + " Give --yes to go ahead." * bool(listed.deliveries))
-        sys.exit(1 if listed.problems or not listed.deliveries or (may_ask and not as_json) else 0)
+        sys.exit(1 if listed.problems or not listed.deliveries or may_ask else 0)
     result = carry_out(database, listed)
     taught = (
         "It was taught as spam." if result.taught else "No mailbox holds the message, so it was not taught."
@@ -107,14 +110,6 @@ def _row(one: DeliveredCopy) -> tuple[str, ...]:
     arrived = f"{one.time.astimezone():%Y-%m-%d %H:%M}"
     action = "move" if one.copy else "leave"
     return one.user, one.folder or "(not found)", read, action, arrived, one.sender, one.subject[:60]
-
-
-def _confirmed(count: int) -> bool:
-    try:
-        return click.confirm(f"Move {count:,} messages to Junk, and teach the message as spam?")
-    except click.Abort:
-        click.echo()
-        return False
 
 
 def _finish(result: Result, data: dict[str, object] | None, text: str) -> None:

@@ -16,7 +16,7 @@ from spamd.imap.replies import Flag
 from spamd.imap.search import FoundCopy, Wanted, find_copies, in_each
 from spamd.imap.session import ImapSession
 from spamd.labels import CORRECTIONS, Label, Verdict
-from spamd.mail.addresses import mailbox
+from spamd.mail.addresses import of_account
 from spamd.mail.features import features
 from spamd.store import jobs, recalls
 from spamd.store.history import actions, search
@@ -58,9 +58,9 @@ def _recall(context: WatchContext, accounts: Mapping[Key, Account], lesson: Less
     records = [one for one in alike if one.verdict is not Verdict.SPAM and one.digest not in spared]
     wanted = Wanted({one.digest for one in records}, {one.message_id for one in records}, since)
     names = {one.user for one in done if one.act is Act.DELIVERED and one.digest in wanted.digests}
-    users = {mailbox(recipient)[0] for record in records for recipient in record.recipients}
+    recipients = {recipient for record in records for recipient in record.recipients}
     chosen = [
-        account for key, account in accounts.items() if key.name in names or mailbox(key.name)[0] in users
+        account for key, account in accounts.items() if key.name in names or of_account(key.name, recipients)
     ]
 
     def unread_spam(session: ImapSession, account: Account) -> Iterator[FoundCopy]:

@@ -74,7 +74,10 @@ def sample_first(outcome: Outcome, most: int, sent: Sequence[SentMessage], site_
 
 
 def sample(outcome: Outcome, most_a_day: int, sent: Sequence[SentMessage]) -> None:
-    if (room := most_a_day - outcome.used("kept")) > 0 and not outcome.index.summary.uses_pop3:
+    if outcome.index.summary.uses_pop3:
+        for record in outcome.index.records.values():
+            record.no_sample |= record.read is not None
+    elif (room := most_a_day - outcome.used("kept")) > 0:
         kept = _read_and_kept(outcome, outcome.settings.feedback.sample_after_days)
         outcome.use("kept", _sample_kept(outcome, sorted(kept, key=_is_kept_by_hand, reverse=True), room))
     outcome.use("sent", _sample_sent(outcome, sent, most_a_day - outcome.used("sent")))

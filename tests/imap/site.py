@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 import pytest
+from sqlalchemy import select
 
 from spamd.config import Settings
 from spamd.imap import problems
@@ -20,7 +21,9 @@ from spamd.imap.watcher import watch
 from spamd.mail.identity import digest
 from spamd.store import watching
 from spamd.store.database import Database
+from spamd.store.history import actions
 from spamd.store.ledger import Ledger
+from spamd.store.opinions import State, opinions
 from tests.servers.process import wait_until
 
 SEEN, DELETED = rb"\Seen", rb"\Deleted"
@@ -87,6 +90,14 @@ class Site:
 
     def counts(self):
         return Counter(self.lessons().values())
+
+    def held(self):
+        """The number of moves that wait for review, by reason."""
+        with self.database.read() as connection:
+            return Counter(connection.scalars(select(opinions.c.reason).filter_by(state=State.HELD)))
+
+    def acts(self, raw):
+        return [(one.user, one.act) for one in actions.of_messages(self.context.history, [digest(raw)])]
 
     def warnings(self):
         return "\n".join(map(str, problems.warnings(self.database)))

@@ -1,6 +1,5 @@
 """What is learned without a move: the first sample, kept mail, sent mail and report folders."""
 
-import time
 
 import pytest
 
@@ -12,13 +11,6 @@ from spamd.store.ledger import Ledger
 from tests.imap.site import HAM, HAM_SAMPLE, SEEN, SPAM, SPAM_SAMPLE, dovecot_only, marked
 from tests.samples import ham, message, spam
 from tests.servers.cyrus import Cyrus
-
-
-@pytest.fixture
-def later(monkeypatch):
-    """Move the watcher's clock on by some days."""
-    clock = time.time
-    return lambda days: monkeypatch.setattr(time, "time", lambda: clock() + days * records.DAY)
 
 
 def sent_message(to, body="see you at the library", more=""):
@@ -213,7 +205,7 @@ def test_a_junk_folder_that_cannot_be_opened_is_a_failure_but_stops_no_other(sit
         connection.examine = lambda name: None if name.endswith("Junk") else examine(name)
 
     alice.append("INBOX", ham(), flags=[SEEN], days=9).append("Junk", spam())
-    with pytest.raises(login.ImapError, match="will not open the folder '.*Junk'"):
+    with pytest.raises(login.ImapError, match=r"will not open the folder '.*Junk'"):
         alice.sync(refuse_junk)
     assert site.counts() == {HAM_SAMPLE: 1}
     alice.sync()

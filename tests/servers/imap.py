@@ -73,11 +73,9 @@ class ImapServer:
         ]
         return "\n".join(["[[imap.accounts]]", *lines, ""])
 
-    def deliver(self, user, raw, sender="sender@example.net"):
+    def deliver(self, user, raw, sender="sender@example.net", domain="example.org"):
         with smtplib.LMTP("127.0.0.1", self.lmtp_port, "client.example.org", timeout=60) as lmtp:
-            lmtp.sendmail(
-                sender, [f"{user}@example.org"], raw.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-            )
+            lmtp.sendmail(sender, [f"{user}@{domain}"], raw.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
 
     def client(self, user, kind=None):
         """Return the user's own mail client, logged in."""
