@@ -27,13 +27,12 @@ def test_a_phish_is_recalled_from_40_inboxes_and_put_back(folder, trained):
         return json.loads(daemon.cli(*arguments, "--json").stdout)
 
     def counts(name):
-        return [len(dovecot.messages(user, name)) for user in USERS]
+        return [len(list(dovecot.maildir(user, name).glob("[cn]*/*"))) for user in USERS]
 
     def watcher_catches_up():
         """Once it has seen a new message in each account, it has seen all that came before."""
         raw = ham(next(numbers))
-        for user in USERS:
-            dovecot.deliver(user, raw)
+        postfix.send(raw, to=[f"{user}@example.org" for user in USERS])
         with History.open(Settings(data=daemon.data)) as history:
             wait_until(lambda: len(actions.of_messages(history, [digest(raw)])) == 40, "the watcher")
 
@@ -41,7 +40,9 @@ def test_a_phish_is_recalled_from_40_inboxes_and_put_back(folder, trained):
     (folder / "users").write_text("\n".join(USERS))
     with (
         Dovecot(folder, USERS) as dovecot,
-        trained(folder, "[imap]\ninterval = 2\n" + dovecot.account(users_file=folder / "users")) as daemon,
+        trained(
+            folder, "[imap]\nconnections = 40\n" + dovecot.account(users_file=folder / "users")
+        ) as daemon,
         Postfix(folder, daemon.milter, f"lmtp:inet:127.0.0.1:{dovecot.lmtp_port}") as postfix,
     ):
         postfix.send(phish("all"), to=[f"{user}@example.org" for user in USERS[:30]])

@@ -97,7 +97,9 @@ class Site:
             return Counter(connection.scalars(select(opinions.c.reason).filter_by(state=State.HELD)))
 
     def acts(self, raw):
-        return [(one.user, one.act) for one in actions.of_messages(self.context.history, [digest(raw)])]
+        return [
+            (one.user, one.act) for one in actions.of_messages(self.context.notebook.history, [digest(raw)])
+        ]
 
     def warnings(self):
         return "\n".join(map(str, problems.warnings(self.database)))

@@ -34,7 +34,7 @@ def users(site, count):
 
 def send(raw, *some):
     """Deliver it, and return the id of its record in the history."""
-    mail, history = parse(raw), some[0].site.context.history
+    mail, history = parse(raw), some[0].site.context.notebook.history
     record = Record(
         datetime.now(UTC), Verdict.HAM, sender=mail.sender, subject=mail.subject, digest=digest(raw)
     )
@@ -153,7 +153,9 @@ def test_a_message_is_fetched_by_its_record(site):
     alice, bob = users(site, 2)
     numbers = send(PHISH, alice, bob), send(ham(), alice)
     alice.delete("INBOX")
-    found = fetch_messages(site.context.history, [search.by_id(site.context.history, one) for one in numbers])
+    found = fetch_messages(
+        site.context.notebook.history, [search.by_id(site.context.notebook.history, one) for one in numbers]
+    )
     assert digest(found[numbers[0]]) == digest(PHISH)
     assert "no longer in the mailbox" in found[numbers[1]]
 

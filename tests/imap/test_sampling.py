@@ -1,6 +1,5 @@
 """What is learned without a move: the first sample, kept mail, sent mail and report folders."""
 
-
 import pytest
 
 from spamd.imap import login, records, session
