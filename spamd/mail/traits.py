@@ -12,6 +12,8 @@ from spamd.mail.parse import Mail
 
 Traits = dict[str, object]
 
+#: In percent. The hidden preview line of an honest newsletter is less.
+_MUCH_HIDDEN = 50
 _WORD = re.compile(r"\w{3,}")
 _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _CLASSES = bytes.maketrans(_ALPHANUMERIC, b"a" * 26 + b"A" * 26 + b"0" * 10)
@@ -25,63 +27,71 @@ _DISGUISE = re.compile(
 )
 
 
-def traits(mail: Mail, text: str) -> Traits:
-    """`text` is the mail's, in lower case."""
-    local, _, host = mail.sender.rpartition("@")
-    domain = domains.registered(host)
+def author_traits(mail: Mail, domain: str, linked: set[str], text: str) -> Traits:
+    """What stays the same by whichever way a mail comes. `text` is the mail's, in lower case."""
     name = mail.fields.get("from", "").rpartition("<")[0].strip(' "').lower()
-    link = mail.links[0] if mail.links else ""
-    heading = f"{name} {mail.subject}"
-    return {
+    brand, _, suffix = domain.partition(".")
+    link, heading = mail.links[0] if mail.links else "", f"{name} {mail.subject}"
+    name_words, tight = _WORD.findall(name), text.replace(" ", "")
+    reply_to, encoded = mail.fields.get("reply-to"), text.encode()
+    digits = len(encoded) - len(encoded.translate(None, b"0123456789"))
+    found: Traits = {
         "sender's domain": domain,
-        "sender's suffix": domain.partition(".")[2],
-        "sender's mailbox": local,
-        "digits in the sender": _magnitude(mail.sender.encode().translate(_CLASSES).count(b"0")),
-        "time zone": mail.zone,
+        "sender's suffix": suffix,
+        "sender's mailbox": mail.sender.rpartition("@")[0],
+        "length of the sender's mailbox": _magnitude(mail.sender.rfind("@") + 1),
+        "digits in the sender": _magnitude(_classes(mail.sender).count(b"0")),
+        "Reply-To is in the sender's domain": reply_to and domains.of_address(reply_to) == domain,
+        "is a reply": "in-reply-to" in mail.fields or "references" in mail.fields,
         "links": _magnitude(mail.link_count),
         "first link's scheme": link[:5],
         "first link's dots": link.count("."),
+        "first link's suffix": link and domains.of_link(link).partition(".")[2],
+        "linked domains, one is the sender's": (min(len(linked), 4), domain in linked),
         "attachment": mail.attachments[0].partition(" ")[0] if mail.attachments else "",
         "look-alike letters": not heading.isascii() and bool(_DISGUISE.search(heading.lower())),
         "subject's punctuation": bytes(sorted(set(_classes(mail.subject).translate(None, b"aA ")))),
         "exclamation marks": _magnitude(text.count("!")),
-        **_agreement(mail, domain, name, text),
-        **_addressing(mail.fields),
-        **_layout(mail.names, tuple(mail.fields)),
-    }
-
-
-def _agreement(mail: Mail, domain: str, name: str, text: str) -> Traits:
-    linked = set(map(domains.of_link, mail.links))
-    brand, name_words, tight = domain.partition(".")[0], _WORD.findall(name), text.replace(" ", "")
-    signers, message_id = mail.fields.get("dkim-signature", "").split(), mail.fields.get("message-id")
-    vouched = any(domains.registered(one) == domain for one in mail.vouched) if mail.vouched else ""
-    return {
-        "Message-ID is the sender's": message_id and domains.of_address(message_id) == domain,
-        "DKIM signers, one is the sender, vouched for": (len(signers), domain in signers, vouched),
-        "linked domains, one is the sender's": (min(len(linked), 4), domain in linked),
+        "percent of digits": _magnitude(100 * digits // (len(text) + 1)),
+        "letters outside ASCII": _magnitude(8 * (len(encoded) - len(text)) // (len(text) + 1)),
         "display name fits the domain": name
         and (brand in name.replace(" ", "") or any(word in brand for word in name_words)),
         "text has the display name": bool(name_words) and name_words[0] in text,
         "text names a linked domain": any(one.partition(".")[0] in tight for one in linked),
         "subject names the domain": brand in mail.subject.lower().replace(" ", ""),
     }
+    # These are left out where they find nothing, since older excerpts could not say.
+    if mail.hidden >= _MUCH_HIDDEN:
+        found["most of the text is hidden"] = True
+    if mail.deceptive_links:
+        found["a link's text names another domain"] = True
+    if mail.oddities:
+        found["oddities"] = mail.oddities
+    if mail.carried:
+        found["text is in an attachment"] = mail.carried
+    return found
 
 
-def _addressing(fields: dict[str, str]) -> Traits:
-    to = fields.get("to", "")
+def route_traits(mail: Mail, domain: str) -> Traits:
+    """What the sender's software, a mailing list or the recipient's address decides."""
+    fields = mail.fields
+    to, message_id = fields.get("to", ""), fields.get("message-id", "")
     mailer = (fields.get("x-mailer") or fields.get("user-agent", ""))[:12]
-    id_form = fields.get("message-id", "").partition("@")[0].encode().translate(None, _ALPHANUMERIC)
+    id_form = message_id.partition("@")[0].encode().translate(None, _ALPHANUMERIC)
+    signers = fields.get("dkim-signature", "").split()
     return {
+        "time zone": mail.zone,
+        "Message-ID is the sender's": message_id and domains.of_address(message_id) == domain,
+        "DKIM signers, one is the sender": (len(signers), domain in signers),
         "To": to.lower(),
         "To's domain": domains.of_address(to),
         "To's form": _shape(to[:40])[:3],
         "recipients": _magnitude(to.count("@") + fields.get("cc", "").count("@")),
-        "is a reply": "in-reply-to" in fields or "references" in fields,
         "mailer": mailer,
         "Message-ID's punctuation": id_form,
         "mailer, Message-ID's punctuation": (mailer, id_form),
         "Content-Type's form": _shape(fields.get("content-type", "").partition(";")[2][:40])[:16],
+        **_layout(mail.names, tuple(fields)),
     }
 
 

@@ -1,9 +1,12 @@
 """Names the words, traits and checks that weighed most in a score."""
 
+import numpy as np
+
 from spamd.config.model import Kind
+from spamd.kernels import search
 from spamd.mail.features import Features, features
 from spamd.mail.parse import Mail
-from spamd.model.member import Evidence
+from spamd.model.member import Evidence, Role, Score
 from spamd.model.scorer import Scorer
 
 
@@ -12,19 +15,42 @@ def evidence(scorer: Scorer, mail: Mail, kind: Kind, limit: int) -> list[Evidenc
     return reasons(scorer, mail, features(mail), kind, limit)
 
 
-def reasons(scorer: Scorer, mail: Mail, found: Features, kind: Kind, limit: int) -> list[Evidence]:
-    """The same, for a mail whose features are at hand."""
+def reasons(
+    scorer: Scorer, mail: Mail, found: Features, kind: Kind, limit: int, score: Score | None = None
+) -> list[Evidence]:
+    """The same, for a mail whose features are at hand, and perhaps its score."""
+    weights, clues = np.zeros(len(found.hashes), np.float32), []
     if kind is Kind.CHI2:
-        clues = list(scorer.chi2.evidence(mail, found))
+        scorer.chi2.probability(found, weights)
     else:
-        shares = scorer.score(found, kind).shares
-        clues = [
-            clue._replace(weight=clue.weight * shares[name] / (member.log_odds(found) or 1))
-            for name, member in scorer.members.items()
-            if member is not scorer.chi2
-            for clue in member.evidence(mail, found)
-        ]
+        score = score or scorer.score(found, kind)
+        for calibrated, factor in zip(scorer.combiner.members, score.factors, strict=True):
+            calibrated.credit(found, factor, weights)
+        for name, member in scorer.members.items():
+            if member.role is not Role.CALIBRATED and (share := score.shares.get(name)):
+                factor = share / (member.log_odds(found) or share)
+                clues += [clue._replace(weight=clue.weight * factor) for clue in member.evidence(mail, found)]
+    traits = list(found.traits)
+    for weight, at in search.strongest(weights, found.hashes, found.origins, limit):
+        if at < found.starts.header:
+            name = traits[at - found.starts.traits]
+            clues.append(Evidence("trait", f"{name}: {_readable(found.traits[name])}", weight))
+        else:
+            start, end = found.origins[at].tolist()
+            where = "header" if at < found.starts.title else "title" if at < found.starts.text else "word"
+            clues.append(Evidence(where, found.text[start:end].decode(errors="ignore"), weight))
     clues.sort(key=lambda clue: -clue.weight)
     return [one for one in clues[:limit] if one.weight > 0] + [
         one for one in clues[-limit:] if one.weight < 0
     ]
+
+
+def _readable(value: object) -> str:
+    match value:
+        case tuple():
+            return ", ".join(map(_readable, value))
+        case bool():
+            return "yes" if value else "no"
+        case None | "" | b"":
+            return "none"
+    return value.decode() if isinstance(value, bytes) else str(value)

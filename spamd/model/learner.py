@@ -1,6 +1,7 @@
 """Hands each lesson to the members. The same calls in the same order give the same bytes."""
 
 from collections.abc import Iterable
+from random import Random
 from typing import Self
 from zlib import crc32
 
@@ -11,18 +12,24 @@ from spamd.config.model import Kind
 from spamd.labels import Label, Source
 from spamd.mail.features import Features
 from spamd.model import tables
-from spamd.model.member import Labelled, Score, sigmoid
+from spamd.model.member import Labelled, Score, logit, sigmoid
 from spamd.model.members import MEMBERS
 from spamd.model.members.correspondents import Correspondents
+from spamd.model.recent import Recent, RecentLessons
 from spamd.model.scorer import LAYOUT, Scorer
 
 _LEARNING_LAYOUT = tables.joined({one.name: one.learning_layout for one in MEMBERS})
 #: Raise the number with any change to features or learning: a saved model of another version is rebuilt.
-VERSION = f"7-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
+VERSION = f"8-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
 
-#: A lesson for ham, and one for spam, is half believed when the model had given it these log-odds.
-DOUBTED = (7.8, -1.8)
-DOUBT_SHARPNESS = 1.4
+#: Earlier lessons learned again after each new one, the classes in turn.
+REPLAYS = 4
+#: People mislabel mail. A ham lesson, and a spam lesson, is half believed at these log-odds.
+DOUBTED = (9.0, -4.0)
+#: Even so it teaches this much, so that a correction which keeps being made is learned.
+LEAST_BELIEF = 0.05
+#: The scale is derived again when a class has grown by about a tenth, or by this many lessons.
+CALIBRATE_EVERY = 256
 
 
 class Learner:
@@ -30,6 +37,7 @@ class Learner:
         self.tables = np.zeros(Scorer.SIZE, np.uint8).data  # Unlike a bytearray, it gets huge pages.
         self._learning = np.zeros(_LEARNING_LAYOUT.itemsize, np.uint8).data
         self.scorer = Scorer(self.tables, tables.views(self._learning, _LEARNING_LAYOUT))
+        self._recent = RecentLessons()
 
     def learn(
         self, features: Features, label: Label, source: Source, seed: int, known_sender: bool = False
@@ -37,11 +45,31 @@ class Learner:
         """Returns the blend's score from before the lesson."""
         spam, features = label is Label.SPAM, features._replace(known_sender=known_sender)
         before = self.scorer.score(features, Kind.BLEND)
-        lesson = Labelled(features, spam, source, seed, before, _belief(before, spam))
-        self._tally(spam, source)
+        recent = Recent(
+            features.hashes.tobytes(),
+            features.starts,
+            spam,
+            source,
+            _belief(before, spam),
+            features.correspondent,
+            seed,
+        )
+        self._recent.add(recent)
+        lesson = Labelled(features, spam, source, before, recent)
+        count = self._tally(spam, source)
         for member in self.scorer.members.values():
             member.learn(lesson)
+        self._replay(not spam, seed)
+        if source is not Source.SENT and count % min(CALIBRATE_EVERY, 1 << (count // 16).bit_length()) == 0:
+            self.scorer.combiner.calibrate(self._recent)
         return before
+
+    def _replay(self, spam: bool, seed: int) -> None:
+        dice = Random(seed)
+        for turn in range(REPLAYS):
+            if lesson := self._recent.draw(spam != turn % 2, dice):
+                for member in self.scorer.combiner.members:
+                    member.replay(lesson)
 
     def count(self, features: Features, spam: bool, source: Source) -> None:
         """The part of `learn` that the chi-squared member needs."""
@@ -55,28 +83,24 @@ class Learner:
         member.replace(hashes)
 
     def dump(self) -> bytes:
-        others = {name: member.dump() for name, member in self.scorer.members.items()}
-        return msgspec.msgpack.encode((self.tables, self._learning, others))
+        return msgspec.msgpack.encode((self.tables, self._learning, self._recent))
 
     @classmethod
     def load(cls, saved: bytes) -> Self:
         self = cls()
-        self.tables[:], self._learning[:], others = msgspec.msgpack.decode(
-            saved, type=tuple[memoryview, memoryview, dict[str, bytes]]
+        self.tables[:], self._learning[:], self._recent = msgspec.msgpack.decode(
+            saved, type=tuple[memoryview, memoryview, RecentLessons]
         )
-        for name, member in self.scorer.members.items():
-            member.load(others[name])
         return self
 
-    def _tally(self, spam: bool, source: Source) -> None:
+    def _tally(self, spam: bool, source: Source) -> int:
         self.scorer.tables["lessons"][int(spam)] += 1
         self.scorer.tables["received"][int(spam)] += source is not Source.SENT
+        return int(self.scorer.tables["received"][int(spam)])
 
 
 def _belief(before: Score, spam: bool) -> float:
-    """The chi-squared member counts every lesson, so it comes to back a correction that keeps being made."""
     if not before.trained:
         return 1.0
-    log_odds = before.shares["logistic"] + before.shares["chi2"]
-    unsurprising = sigmoid((log_odds - DOUBTED[spam]) * (DOUBT_SHARPNESS if spam else -DOUBT_SHARPNESS))
-    return max(unsurprising, 2 * (before.chi2 if spam else 1 - before.chi2) - 1)
+    beyond = logit(before.logistic) - DOUBTED[spam]
+    return max(LEAST_BELIEF, sigmoid(beyond if spam else -beyond))

@@ -2,15 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
+from spamd.config.model import Thresholds
 from spamd.labels import Source
 from spamd.mail.features import Features
 from spamd.mail.parse import Mail
+from spamd.model.recent import Recent
 
 #: Arrays by name. All zeros is the member that has had no lessons.
 Tables = Mapping[str, NDArray[Any]]
@@ -21,8 +24,10 @@ Layout = list[tuple[str, str, int | tuple[int, ...]]]
 class Role(Enum):
     """How a member's log-odds enter the score."""
 
-    #: Weighed and scaled by the combiner. It counts once the model is trained.
+    #: Weighed and scaled by the combiner. Such a member is a `Calibrated`.
     CALIBRATED = auto()
+    #: Shown beside the score, and no part of it.
+    SHOWN = auto()
     #: Added as they are, after the calibration.
     ADDED = auto()
     #: Unless they are 0, they are the least that the score can be, or the most if negative.
@@ -34,12 +39,15 @@ class Score(NamedTuple):
 
     value: float
     chi2: float
+    #: Of the calibrated members alone.
     logistic: float
     trained: bool
     #: False where a member overruled the others.
     rejectable: bool = True
     #: What each member, by name, adds to the log-odds of the blend.
     shares: Mapping[str, float] = {}
+    #: What the log-odds of each calibrated member were multiplied by.
+    factors: Sequence[float] = ()
 
     @property
     def log_odds(self) -> float:
@@ -52,12 +60,10 @@ class Labelled(NamedTuple):
     features: Features
     spam: bool
     source: Source
-    #: For any random choice, so that the same lessons give the same model.
-    seed: int
     #: The blend's score before this lesson.
     before: Score
-    #: From 0 to 1. A label that the model strongly contradicts is likely a mistake.
-    belief: float
+    #: The same lesson, in the form in which it is kept for a while.
+    recent: Recent
 
 
 class Evidence(NamedTuple):
@@ -85,17 +91,48 @@ class Member(ABC):
     @abstractmethod
     def learn(self, lesson: Labelled) -> None: ...
 
-    @abstractmethod
     def evidence(self, mail: Mail, features: Features) -> Iterable[Evidence]:
-        """What its log-odds are made of."""
+        """What its log-odds are made of, other than words and traits."""
+        return ()
 
-    def dump(self) -> bytes:
-        """Whatever it keeps outside its tables."""
-        return b""
+    def bound(self, features: Features, thresholds: Thresholds) -> float:
+        """The log-odds with which it overrules the others."""
+        return self.log_odds(features)
 
-    def load(self, saved: bytes) -> None:  # noqa: B027
-        """The reverse of `dump`."""
+
+class Calibrated(Member):
+    """A member that learns from words or traits, and can score a lesson as if it had not learned it."""
+
+    role = Role.CALIBRATED
+
+    def log_odds(self, features: Features) -> float:
+        return self.assess(features)[0]
+
+    def learn(self, lesson: Labelled) -> None:
+        self.study(lesson.recent)
+
+    @abstractmethod
+    def assess(self, features: Features) -> tuple[float, float]:
+        """Its log-odds, and how familiar the mail is to it, from 0 to 1."""
+
+    @abstractmethod
+    def held_out(self, lesson: Recent) -> tuple[float, float]:
+        """The same for a lesson, as if it had not been learned."""
+
+    @abstractmethod
+    def study(self, lesson: Recent) -> None: ...
+
+    def replay(self, lesson: Recent) -> None:
+        """Learn an earlier lesson again, if that helps."""
+
+    @abstractmethod
+    def credit(self, features: Features, factor: float, into: NDArray[np.float32]) -> None:
+        """Add each feature's part of its log-odds, times a factor."""
 
 
 def sigmoid(log_odds: float) -> float:
     return 1 / (1 + math.exp(min(-log_odds, 500)))
+
+
+def logit(probability: float) -> float:
+    return math.log((probability + 1e-12) / (1 - probability + 1e-12))

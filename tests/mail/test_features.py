@@ -3,13 +3,11 @@ import subprocess
 import sys
 import unicodedata
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamd.mail import hashing
-from spamd.mail.features import correspondent, features, tokens
+from spamd.mail.features import correspondent, features
 from spamd.mail.headers import split
 from spamd.mail.mailboxes import read_index
 from spamd.mail.parse import Mail, parse
@@ -31,15 +29,17 @@ BELOW = b"X-Bogosity: Spam\nX-Another-Filter: 7\nStatus: RO\nX-UID: 12\nContent-
 
 
 def seen(raw):
-    return [np.asarray(part).tolist() for part in features(parse(raw))]
+    found = features(parse(raw))
+    return found.hashes.tolist(), found.starts, found.signature, found.link_digest, found.correspondent
 
 
 def word_hashes(text):
-    return hashing.words(b" " + text.encode())[0].tolist()
+    found = features(Mail(text=text))
+    return [one for one in found.hashes[found.starts.text :].tolist() if one & 1]
 
 
-def traits(raw, authserv_ids=()):
-    return tokens(parse(raw, authserv_ids)).traits
+def traits(raw):
+    return features(parse(raw)).traits
 
 
 @pytest.mark.parametrize(("name", "step"), [("spamassassin", 10), ("modern-early", 1), ("modern-ham", 20)])
@@ -91,14 +91,14 @@ def test_the_date_changes_no_feature():
 
 
 def test_variants_of_a_letter_read_as_the_letter():
-    plain = features(Mail(text="free café")).slots.tolist()
+    plain = features(Mail(text="free café")).hashes.tolist()
     for text in ("ＦＲＥＥ CAFÉ", "𝐟𝐫𝐞𝐞 café", unicodedata.normalize("NFD", "free café")):
-        assert features(Mail(text=text)).slots.tolist() == plain
+        assert features(Mail(text=text)).hashes.tolist() == plain
 
 
 @given(st.lists(st.text("abcéжह$", min_size=1), min_size=1))
 def test_a_word_has_one_hash_wherever_it_stands(words):
-    assert word_hashes(", ".join(words)) == [word_hashes(word)[0] for word in words]
+    assert word_hashes(", ".join(words)) == [word_hashes(word)[0] for word in dict.fromkeys(words)]
 
 
 @pytest.mark.parametrize("text", ["免费发票", "むりょう", "ของฟร"])
@@ -109,12 +109,11 @@ def test_each_character_is_a_word_in_scripts_without_spaces(text):
 def test_traits_tell_a_sender_from_one_who_imitates_it():
     def notice(host, name):
         head = f"From: {name} <news@mail.{host}>\nDKIM-Signature: v=1; d={host}; s=x\n"
-        report = f"Authentication-Results: mx; dkim=pass header.d={host}\n"
-        return traits(f"{report}{head}\nSee https://www.acme.co.uk/offer".encode(), ["mx"])
+        return traits(f"{head}\nSee https://www.acme.co.uk/offer".encode())
 
     real, fake = notice("acme.co.uk", "Acme"), notice("other.co.uk", "Асme")
     assert real["sender's domain"] == "acme.co.uk"
-    assert real["DKIM signers, one is the sender, vouched for"] == (1, True, True)
+    assert real["DKIM signers, one is the sender"] == (1, True)
     names = ("display name fits the domain", "linked domains, one is the sender's", "look-alike letters")
     assert [real[name] for name in names] == [True, (1, True), False]
     assert [fake[name] for name in names] == [False, (1, False), True]
@@ -122,9 +121,9 @@ def test_traits_tell_a_sender_from_one_who_imitates_it():
 
 def test_features_are_the_same_in_another_process():
     code = "from spamd.mail import features as f, parse as p; import sys; raw = sys.stdin.buffer.read()\n"
-    code += "found = f.features(p.parse(raw)); print(found.slots.tolist(), found.correspondent)"
+    code += "found = f.features(p.parse(raw)); print(found.hashes.tolist(), found.correspondent)"
     printed = subprocess.run(
         [sys.executable, "-c", code], input=ham(1), capture_output=True, check=True
     ).stdout
-    slots = features(parse(ham(1))).slots.tolist()
+    slots = features(parse(ham(1))).hashes.tolist()
     assert printed.decode() == f"{slots} {correspondent(' Colleague1@Work.example')}\n"

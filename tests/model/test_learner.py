@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from spamd.config.model import Kind, Thresholds
+from spamd.kernels import bayes
 from spamd.labels import Label, Source
 from spamd.mail.features import correspondent, features
 from spamd.mail.parse import parse, text_only
-from spamd.model import replay
+from spamd.model import recent
 from spamd.model.evidence import evidence
 from spamd.model.learner import Learner
-from spamd.model.members import chi2
 from spamd.model.readiness import MIN_LESSONS
 from spamd.model.scorer import Scorer
 from tests.samples import ham, message, spam
@@ -91,13 +91,13 @@ def test_sent_mail_teaches_its_words_and_no_header():
 
 
 def test_a_saved_model_goes_on_as_if_it_had_never_stopped(monkeypatch):
-    monkeypatch.setattr(replay, "SIZE", 25)
+    monkeypatch.setattr(recent, "SIZE", 25)
     resumed = taught(range(30, 60), Learner.load(taught(range(30)).dump()))
     assert resumed.dump() == taught(range(60)).dump()
 
 
 def test_a_model_stops_growing(monkeypatch):
-    monkeypatch.setattr(replay, "SIZE", 10)
+    monkeypatch.setattr(recent, "SIZE", 10)
     assert len(taught(range(100)).dump()) == pytest.approx(len(taught(range(10)).dump()), abs=5000)
 
 
@@ -108,7 +108,7 @@ def test_a_read_only_copy_of_the_tables_scores_alike(learner):
 
 
 def test_blend_never_rounds_to_certainty(learner):
-    learner.scorer.members["logistic"].tables["weights"][:] *= 20
+    learner.scorer.members["header"].tables["weights"][:] *= 200
     assert 0 < score(learner, ham(100)).value < score(learner, spam(100)).value < 1
 
 
@@ -121,7 +121,7 @@ def test_word_counts_never_overflow(learner):
 
 
 def test_chi2_agrees_with_the_formula():
-    counts = np.array([[0, 3], [1, 8], [9, 1], [4, 2], [0, 0]], np.uint16)  # The last two say nothing.
+    counts = np.array([[0, 3], [1, 8], [9, 1], [4, 2]], np.uint16)  # The last says nothing.
     shares = [(spam / 10 / (spam / 10 + ham / 20), ham + spam) for ham, spam in counts[:3].tolist()]
     words = [(0.45 * 0.5 + seen * share) / (0.45 + seen) for share, seen in shares]
 
@@ -129,7 +129,7 @@ def test_chi2_agrees_with_the_formula():
         half = -sum(map(math.log, probabilities))
         return math.exp(-half) * (1 + half + half**2 / 2)
 
-    assert chi2.probability(counts, 20, 10) == pytest.approx(
+    assert bayes.chi_squared(counts, np.array([1, 3, 5, 7], np.uint32), 0, 10 / 20) == pytest.approx(
         (1 + tail(words) - tail(1 - p for p in words)) / 2
     )
 
@@ -198,7 +198,13 @@ def test_evidence_names_words_on_both_sides(learner, kind):
     assert [clue.weight > 0 for clue in evidence(learner.scorer, mail, kind, 2)] == [True, True, False, False]
 
 
-def test_evidence_adds_up_to_the_logistic_score(learner):
+def test_evidence_adds_up_to_what_the_members_say(learner):
+    found = features(parse(spam(100)))
+    factors = learner.scorer.score(found, Kind.BLEND).factors
+    said = sum(
+        one.log_odds(found) * factor
+        for one, factor in zip(learner.scorer.combiner.members, factors, strict=True)
+    )
     total = sum(clue.weight for clue in evidence(learner.scorer, parse(spam(100)), Kind.BLEND, 1000))
-    logistic = score(learner, spam(100)).logistic
-    assert total == pytest.approx(math.log(logistic / (1 - logistic)), rel=0.1)
+    assert total == pytest.approx(said, rel=0.001)
+    assert total > 5

@@ -1,112 +1,142 @@
 """Remembers corrections, so that the next copy of a corrected mail is scored by the correction.
 
-A mail leaves marks: the word pairs of its sketch, each mixed with a key. Another mail with the same key
-that finds most of its own marks in the table is a near-duplicate. Marks that collide push older ones out.
+A report only ever raises a score. It does not reach what the site's good mail is like, such as a sign-in
+code or the real notice that a phish has cloned.
 """
 
-import math
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
+from spamd.config.model import Thresholds
+from spamd.kernels import search
 from spamd.labels import CORRECTIONS, SAMPLES
+from spamd.mail import signature
 from spamd.mail.features import Features
-from spamd.mail.hashing import MIX, Hashes
 from spamd.mail.parse import Mail
-from spamd.model.member import Evidence, Labelled, Layout, Member, Role
+from spamd.model.member import Evidence, Labelled, Layout, Member, Role, Tables, logit
 
-
-class Match(IntEnum):
-    """What a mail is a near-duplicate of. The first that holds decides."""
-
-    #: A rescued mail with the same sender and linked domains. A forged From alone does not match.
-    RESCUED = 0
-    #: A reported mail with the same linked domains, from anyone.
-    REPORTED = 1
-    #: A reported mail with the same sender but other linked domains: the real notice that a phish cloned.
-    CLONED = 2
-
-
-#: The log-odds of the default `spam` threshold.
-THRESHOLD = math.log(9)
-#: A lesson that was right by less than this, in log-odds, is remembered as a correction too.
-NARROWLY = 1.0
-#: The log-odds that a near-duplicate of a correction is brought to: scores of 0.999 and 0.27.
+#: The log-odds that a near-duplicate is brought to, 0.999 and 0.27, unless the thresholds lie further out.
 REPORTED, RESCUED = 7.0, -1.0
-_REASONS = {
-    Match.RESCUED: "nearly the same as a rescued mail from this sender",
-    Match.REPORTED: "nearly the same as a reported mail",
-    Match.CLONED: "nearly the same as a reported mail, but with other links",
-}
-_BITS = 18
-SIZE = 1 << _BITS
-_MIN_MARKS = 4
-#: The share of its marks that a mail must find. A sender's next mailing differs more than spam's next copy.
-_LIKENESS = {Match.RESCUED: 0.35, Match.REPORTED: 0.6, Match.CLONED: 0.6}
+#: A postmaster's lesson is a correction too, unless the model was already this sure of it, in log-odds.
+_SURE = (-2.2, 4.6)
+#: A sender's next mailing differs more than spam's next copy, and a rescue holds for few senders.
+_RESCUED_LIKENESS = 0.25
+_DEFAULTS = Thresholds()
 
 
-def marks(features: Features) -> Hashes:
-    """A row for each kind of Match."""
-    sender, links = features.correspondent & 0xFFFFFFFF, features.link_digest
-    keys = np.array((sender + links + 1 & 0xFFFFFFFF, links, sender), np.uint32)
-    return (features.sketch ^ keys[:, None]) * MIX
+class Signatures:
+    """The newest of some mails. Each is found by its linked domains or by its sender."""
+
+    def __init__(self, tables: Tables, name: str) -> None:
+        self._added, self._signatures, self.links, self.senders, self.foreign_links = (
+            tables[field] for field, _, _ in self.layout(name, 0)
+        )
+
+    @staticmethod
+    def layout(name: str, size: int) -> Layout:
+        return [
+            (f"{name} added", "<i8", (1,)),
+            (f"{name} signatures", "u1", (size, signature.SIZE)),
+            (f"{name} links", "<u4", size),
+            (f"{name} senders", "<u4", size),
+            (f"{name} foreign links", "<u8", size),
+        ]
+
+    def add(self, features: Features, by_sender: bool = True) -> None:
+        at = self._added.item() % len(self.links)
+        self._added[0] += 1
+        self._signatures[at] = memoryview(features.signature)
+        self.links[at], self.foreign_links[at] = features.link_digest, features.foreign_links
+        self.senders[at] = _sender(features) if by_sender else 0
+
+    def forget(self, rows: list[int]) -> None:
+        for at in rows:
+            self._signatures[at] = 0
+
+    def with_links(self, features: Features) -> list[int]:
+        """The near-duplicates that link to the same domains."""
+        if not (count := self._added.item()):
+            return []
+        rows = search.alike(
+            self._signatures, self.links, count, features.signature, features.link_digest, signature.NEAR
+        )
+        return self.near_duplicates(rows, features) if rows else rows
+
+    def with_sender(self, features: Features, likeness: float) -> list[int]:
+        count = self._added.item()
+        return (
+            search.alike(
+                self._signatures, self.senders, count, features.signature, _sender(features), likeness
+            )
+            if count
+            else []
+        )
+
+    def near_duplicates(self, rows: list[int], features: Features) -> list[int]:
+        return [
+            at
+            for at in rows
+            if signature.is_near_duplicate(self._signatures[at].tobytes(), features.signature)
+        ]
 
 
-def recall(table: Hashes, mail_marks: Hashes) -> Match | None:
-    found = holds(table, mail_marks)
-    if np.count_nonzero(found) >= _MIN_MARKS:
-        for match, likeness in _LIKENESS.items():
-            if np.count_nonzero(found[match]) >= max(likeness * found.shape[1], _MIN_MARKS):
-                return match
-    return None
-
-
-def holds(table: Hashes, some: Hashes) -> NDArray[np.bool_]:
-    return np.equal(table.take(some >> 32 - _BITS), some)
-
-
-def add(table: Hashes, some: Hashes) -> None:
-    table[some >> 32 - _BITS] = some
-
-
-def remove(table: Hashes, some: Hashes) -> None:
-    table[some[holds(table, some)] >> 32 - _BITS] = 0
+def _sender(features: Features) -> int:
+    return features.correspondent & 0xFFFFFFFF | 1
 
 
 class Corrections(Member):
     name = "corrections"
     role = Role.OVERRULES
-    layout: ClassVar[Layout] = [("marks", "<u4", SIZE)]
-    #: The marks of ham lessons: footers and templates, which a user's report must not condemn.
-    learning_layout: ClassVar[Layout] = [("familiar", "<u4", SIZE)]
+    layout: ClassVar[Layout] = [*Signatures.layout("reported", 4096), *Signatures.layout("rescued", 2048)]
+    learning_layout: ClassVar[Layout] = Signatures.layout("good", 16384)
+
+    def __init__(self, tables: Tables) -> None:
+        super().__init__(tables)
+        self._reported, self._rescued = Signatures(tables, "reported"), Signatures(tables, "rescued")
+        if "good added" in tables:
+            self._good = Signatures(tables, "good")
 
     def log_odds(self, features: Features) -> float:
-        match = recall(self.tables["marks"], marks(features))
-        return 0.0 if match is None else REPORTED if match is Match.REPORTED else RESCUED
+        return self.bound(features, _DEFAULTS)
+
+    def bound(self, features: Features, thresholds: Thresholds) -> float:
+        if self._rescues(features):
+            return min(RESCUED, logit(min(thresholds.unsure, thresholds.spam)) + RESCUED)
+        return max(REPORTED, logit(thresholds.spam) + 1) if self._reports(features) else 0.0
 
     def evidence(self, mail: Mail, features: Features) -> Iterator[Evidence]:
-        if (match := recall(self.tables["marks"], marks(features))) is not None:
-            yield Evidence("copy", _REASONS[match], self.log_odds(features))
+        log_odds = self.log_odds(features)
+        what = "a reported mail" if log_odds > 0 else "a rescued mail from this sender"
+        yield Evidence("copy", f"nearly the same as {what}", log_odds)
 
     def learn(self, lesson: Labelled) -> None:
-        table, familiar, own = self.tables["marks"], self.tables["familiar"], marks(lesson.features)
-        match, before, reported = recall(table, own), lesson.before.log_odds, own[Match.REPORTED]
+        features, by_user = lesson.features, lesson.source in CORRECTIONS
         if not lesson.spam:
-            add(familiar, reported)
+            self._good.add(features)
         if not lesson.before.trained or lesson.source in SAMPLES:
             return
         if not lesson.spam:
-            remove(table, reported)
-            if before > THRESHOLD - NARROWLY:
-                add(table, own[Match.RESCUED])
+            self._reported.forget(self._reports(features))
+            if by_user or lesson.before.log_odds > _SURE[False]:
+                self._rescued.add(features)
             return
-        remove(table, own[Match.RESCUED])
-        if before < THRESHOLD + NARROWLY:
-            add(table, reported[~holds(familiar, reported)] if lesson.source in CORRECTIONS else reported)
-        if match is Match.CLONED:  # A second report: it is a campaign that changes its links.
-            remove(table, own[Match.CLONED])
-        elif before < THRESHOLD and lesson.features.link_digest:
-            add(table, own[Match.CLONED])
+        self._rescued.forget(self._rescues(features))
+        if not self._good.with_links(features) if by_user else lesson.before.log_odds < _SURE[True]:
+            self._reported.add(features, by_sender=not self._good.with_sender(features, 0.0))
+
+    def _rescues(self, features: Features) -> list[int]:
+        """A forged From alone does not match."""
+        rows = self._rescued.with_sender(features, _RESCUED_LIKENESS)
+        return [at for at in rows if self._rescued.links[at] == features.link_digest] if rows else rows
+
+    def _reports(self, features: Features) -> list[int]:
+        """With the same links from anyone, or with a new link from the same sender.
+
+        The real notice that a phish has cloned has its sender too, but no link that the clone lacked.
+        """
+        reported = self._reported
+        found = reported.with_links(features)
+        if features.foreign_links and (rows := reported.with_sender(features, signature.NEAR)):
+            relinked = [at for at in rows if features.foreign_links & ~reported.foreign_links.item(at)]
+            found += reported.near_duplicates(relinked, features)
+        return found

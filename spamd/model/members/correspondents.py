@@ -8,10 +8,14 @@ import numpy as np
 from spamd.mail.features import Features
 from spamd.mail.parse import Mail
 from spamd.model.member import Evidence, Labelled, Layout, Member, Role
+from spamd.model.sender_checks import Check
 from spamd.model.tables import MAX_CORRESPONDENTS
 
 #: The most that it counts, in log-odds.
 KNOWN_SENDER = 1.5
+_DISPROOFS = {
+    check.value for check in (Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.DMARC_FAIL, Check.SPF_FAIL)
+}
 
 
 class Correspondents(Member):
@@ -25,7 +29,9 @@ class Correspondents(Member):
 
     def log_odds(self, features: Features) -> float:
         """A From can be forged, so this shrinks as such mail turns out to be spam."""
-        if not self._knows(features):
+        if not self._knows(features) or (
+            features.delivery and not _DISPROOFS.isdisjoint(features.delivery.checks)
+        ):
             return 0.0
         ham, spam = self.tables["lessons"].tolist()
         return -KNOWN_SENDER * float(ham + 5) / float(ham + spam + 5)

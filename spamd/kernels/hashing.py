@@ -1,0 +1,176 @@
+# cython: annotation_typing=True, infer_types=True, boundscheck=False, wraparound=False, cdivision=True
+"""Hashes a mail's traits, words and pairs in one pass. The hashes are the same on every machine.
+
+A single trait or word has an odd hash, and a pair an even one.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.native import (
+    MAX_FEATURES,
+    OPENING_BYTES,
+    SIGNATURE_BYTES,
+    Bytes,
+    Lowest,
+    OutHashes,
+    OutPairs,
+    Places,
+    index,
+    memset,
+    u32,
+)
+from numpy.typing import NDArray
+
+_IN_WORD = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"$'!" else 0 for byte in range(256))
+# Every digit reads as 0, so that no date or serial number can be learned.
+_LETTERS = _IN_WORD.translate(bytes.maketrans(b"123456789", b"0" * 9))
+
+
+@cython.cfunc
+@cython.inline
+def _mixed(value: u32) -> u32:
+    first: u32 = 0x7FEB352D
+    second: u32 = 0x446CA68B
+    value = (value ^ value >> 16) * first
+    value = (value ^ value >> 15) * second
+    return value ^ value >> 16
+
+
+@cython.cfunc
+@cython.inline
+def _pair(first: u32, second: u32) -> u32:
+    return _mixed(first * 3 + second) >> 1 << 1
+
+
+@cython.cfunc
+def _of_text(value: u32, text: str) -> u32:
+    for character in text:
+        value = value * 16777619 ^ ord(character)
+    return value
+
+
+@cython.cfunc
+@cython.inline
+def _stands_alone(text: Bytes, at: index) -> bool:
+    """Thai to Khmer (U+0E00 to U+17FF), and the signs, Chinese and Japanese (U+2000 to U+9FFF)."""
+    if text[at] < 0xE0:
+        return False
+    return (
+        text[at + 1] >= 0xB8
+        if text[at] == 0xE0
+        else text[at + 1] < 0xA0
+        if text[at] == 0xE1
+        else text[at] < 0xEA
+    )
+
+
+@cython.final
+@cython.cclass
+class Hasher:
+    """Collects the features of one text, each once, in reading order."""
+
+    count: index
+    _text: bytes
+    _hashes: OutHashes
+    _origins: OutPairs
+    _arrays: tuple[NDArray[np.uint32], NDArray[np.uint16]]
+    #: A hash table of the features so far, each as its position plus 1.
+    _places: Places
+    _mask: u32
+    _lowest: Lowest
+
+    def __init__(self, text: bytes, traits: index) -> None:
+        room: index = len(text) + traits * (traits + 3) // 2 + 8
+        if room > MAX_FEATURES:
+            raise ValueError("too much text for one mail's features")
+        self._text, self._arrays = text, (np.empty(room, np.uint32), np.empty((room, 2), np.uint16))
+        self._hashes, self._origins = self._arrays
+        self.count, self._mask = 0, 255
+        while self._mask < 2 * len(text):
+            self._mask = self._mask * 2 + 1
+        memset(self._places, 0, 2 * (self._mask + 1))
+        memset(self._lowest, 255, 4 * SIGNATURE_BYTES)
+
+    def add_traits(self, traits: dict[str, object]) -> int:
+        """Every pair, those of the first traits first, and then each alone. Returns where those start."""
+        first: index
+        second: index
+        size: index = len(traits)
+        singles: index = size * (size + 1) // 2
+        self.count = singles
+        for name, value in traits.items():
+            self._add(_mixed(_of_text(_of_text(1, name), str(value))) | 1, 0, 0)
+        self.count = 0
+        for second in range(singles, singles + size):
+            for first in range(singles, second + 1):
+                self._add(_pair(self._hashes[first], self._hashes[second]), first, second)
+        self.count += size
+        return singles
+
+    def add_words(self, at: index, end: index, salt: u32, pairs: bool, opening: index, whole: bool) -> int:
+        """Those of a part of the text. Returns the count of features so far.
+
+        The salt keeps apart the same word in two parts. The first `opening` pairs go into the signature's
+        opening, and with `whole` all go into the rest of it.
+        """
+        text: Bytes = self._text
+        table: bytes = _LETTERS
+        letters: Bytes = table
+        word: u32
+        previous: index = -1
+        while at < end:
+            if not letters[text[at]]:
+                at += 1
+                continue
+            start, word = at, salt
+            stop = min(at + 3, end) if _stands_alone(text, at) else end
+            while at < stop and letters[text[at]] and (at == start or not _stands_alone(text, at)):
+                word = word * 16777619 ^ letters[text[at]]
+                at += 1
+            place = self._add_once(_mixed(word) | 1, start, at)
+            if pairs and previous >= 0:
+                pair = _pair(self._hashes[previous], self._hashes[place])
+                self._add_once(pair, previous, place)
+                if opening > 0:
+                    self._keep_lowest(pair, 0, OPENING_BYTES)
+                    opening -= 1
+                if whole:
+                    self._keep_lowest(pair, OPENING_BYTES, SIGNATURE_BYTES - OPENING_BYTES)
+            previous = place
+        return self.count
+
+    def features(self) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
+        """Their hashes, and their origins: a word's start and end in the text, or a pair's two features."""
+        hashes, origins = self._arrays
+        return hashes[: self.count].copy(), origins[: self.count].copy()
+
+    def signature(self) -> bytes:
+        """For each range of hashes, a byte of the lowest pair in it, or 0 if there is none."""
+        at: index
+        found: bytearray = bytearray(SIGNATURE_BYTES)
+        for at in range(SIGNATURE_BYTES):
+            if not self._lowest[at] & 1:
+                found[at] = self._lowest[at] % 255 + 1
+        return bytes(found)
+
+    @cython.cfunc
+    def _add(self, value: u32, first: index, second: index) -> index:
+        self._hashes[self.count] = value
+        self._origins[self.count, 0], self._origins[self.count, 1] = first, second
+        self.count += 1
+        return self.count - 1
+
+    @cython.cfunc
+    def _add_once(self, value: u32, first: index, second: index) -> index:
+        slot: u32 = value >> 8 & self._mask
+        while self._places[slot]:
+            if self._hashes[self._places[slot] - 1] == value:
+                return self._places[slot] - 1
+            slot = slot + 1 & self._mask
+        self._places[slot] = self.count + 1
+        return self._add(value, first, second)
+
+    @cython.cfunc
+    def _keep_lowest(self, pair: u32, first: u32, ranges: u32) -> None:
+        at: u32 = first + ((pair >> 16) * ranges >> 16)
+        self._lowest[at] = min(self._lowest[at], pair)

@@ -1,0 +1,32 @@
+# The C types behind the kernels' annotations. stubs/cython/cimports/native.pyi names them for mypy.
+from libc.math cimport exp, log, logf, sqrt, sqrtf
+from libc.string cimport memset
+
+ctypedef unsigned int u32
+ctypedef unsigned long long u64
+ctypedef Py_ssize_t index
+ctypedef float f32
+
+ctypedef const unsigned char *Bytes
+ctypedef const unsigned char[:, ::1] ByteRows
+ctypedef const unsigned int[::1] Hashes
+ctypedef unsigned int[::1] OutHashes
+ctypedef const unsigned short[:, ::1] Pairs
+ctypedef unsigned short[:, ::1] OutPairs
+ctypedef const float[::1] Floats
+ctypedef float[::1] OutFloats
+ctypedef const float[:, ::1] Rows
+ctypedef float[:, ::1] OutRows
+
+cdef enum:
+    FOLDS = 7
+    SIGNATURE_BYTES = 32
+    OPENING_BYTES = 12
+    MAX_FEATURES = 32768
+    MAX_CLUES = 150
+
+ctypedef float Errors[FOLDS + 1]
+ctypedef unsigned short Places[2 * MAX_FEATURES]
+ctypedef unsigned int Lowest[SIGNATURE_BYTES]
+ctypedef double Totals[65]
+ctypedef float Odds[MAX_FEATURES]

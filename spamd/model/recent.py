@@ -1,0 +1,45 @@
+"""The newest lessons of each class: to learn them again, and to calibrate the score by."""
+
+from random import Random
+
+import msgspec
+import numpy as np
+
+from spamd.labels import Source
+from spamd.mail.features import Hashes, Starts
+
+#: Lessons kept of each class.
+SIZE = 700
+
+
+class Recent(msgspec.Struct, array_like=True, gc=False):
+    packed: bytes
+    starts: Starts
+    spam: bool
+    source: Source
+    #: How much it teaches, from 0 to 1.
+    weight: float
+    correspondent: int
+    #: Decides which fold of the cross-validation it is in.
+    seed: int
+
+    @property
+    def hashes(self) -> Hashes:
+        return np.frombuffer(self.packed, np.uint32)
+
+
+class RecentLessons(msgspec.Struct, array_like=True):
+    """Every pair is for ham and for spam."""
+
+    #: The oldest first.
+    lessons: tuple[list[Recent], list[Recent]] = msgspec.field(default_factory=lambda: ([], []))
+
+    def add(self, lesson: Recent) -> None:
+        kept = self.lessons[lesson.spam]
+        kept.append(lesson)
+        del kept[:-SIZE]
+
+    def draw(self, spam: bool, dice: Random) -> Recent | None:
+        """The newer the likelier."""
+        kept = self.lessons[spam]
+        return kept[-1 - int(dice.random() ** 2 * len(kept))] if kept else None

@@ -1,0 +1,41 @@
+"""The names of spamd/kernels/native.pxd, as Python sees them."""
+
+from math import exp as exp
+from math import log as log
+from math import sqrt as sqrt
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+logf = log
+sqrtf = sqrt
+
+def memset(array: list[Any], byte: int, size: int) -> None: ...
+
+u32: TypeAlias = int
+u64: TypeAlias = int
+index: TypeAlias = int
+f32: TypeAlias = float
+
+Bytes: TypeAlias = bytes
+ByteRows: TypeAlias = NDArray[Any]
+Hashes: TypeAlias = NDArray[Any]
+OutHashes: TypeAlias = NDArray[Any]
+Pairs: TypeAlias = NDArray[Any]
+OutPairs: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[Any]
+OutFloats: TypeAlias = NDArray[Any]
+Rows: TypeAlias = NDArray[Any]
+OutRows: TypeAlias = NDArray[Any]
+
+FOLDS: int
+SIGNATURE_BYTES: int
+OPENING_BYTES: int
+MAX_FEATURES: int
+MAX_CLUES: int
+
+Errors: TypeAlias = list[float]
+Places: TypeAlias = list[int]
+Lowest: TypeAlias = list[int]
+Totals: TypeAlias = list[float]
+Odds: TypeAlias = list[float]
