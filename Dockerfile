@@ -16,7 +16,7 @@ COPY deploy /deploy
 FROM debian:bookworm-slim AS build
 # Such as "[postgres]".
 ARG EXTRAS=""
-COPY pyproject.toml README.md /source/
+COPY hatch_build.py pyproject.toml README.md /source/
 COPY scripts/make-venv /source/scripts/
 COPY deploy /source/deploy
 COPY spamd /source/spamd

@@ -86,7 +86,7 @@ def decide(
     if not (envelope.outgoing or reading.mail.delivery):
         reading = _assessed(reading, scorer, settings, knowledge)
     mail, found, kind = reading.mail, reading.features, settings.model.kind
-    score = scorer.score(found, kind) if scorer else None
+    score = scorer.score(found, kind, settings.thresholds) if scorer else None
     decision, rule = by_rule(mail, envelope, settings, knowledge)
     sample = None
     if not decision:
@@ -100,7 +100,7 @@ def decide(
         )
     clues: Sequence[Evidence] = ()
     if scorer and (envelope.explain or (recorded and settings.history.enabled)):
-        clues = reasons(scorer, mail, found, kind, _EXPLAINED if envelope.explain else _RECORDED)
+        clues = reasons(scorer, mail, found, kind, _EXPLAINED if envelope.explain else _RECORDED, score)
     if envelope.explain:
         decision = replace(decision, reasons=tuple(clues))
     return Screening(mail, score, decision, sample, found.signature, clues, rule)
