@@ -33,7 +33,7 @@ COPY --from=build /opt/spamd-milter /opt/spamd-milter
 ENV PATH=/opt/spamd-milter/bin:$PATH
 USER 10001:10001
 VOLUME /var/lib/spamd-milter
-EXPOSE 8894 9894
+EXPOSE 8894 8895 9894
 HEALTHCHECK --interval=15s --timeout=10s --start-period=1m \
     CMD ["python3", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:9894/health')"]
 ENTRYPOINT ["spamd"]

@@ -26,6 +26,7 @@ services:
     cap_drop: [ALL]
     tmpfs: [/tmp]
     stop_grace_period: 50s
+    ports: ["127.0.0.1:8895:8895"]
     volumes:
       - lessons:/var/lib/spamd-milter
       - secrets:/secrets:ro

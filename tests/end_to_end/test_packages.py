@@ -11,7 +11,8 @@ from spamd.cli import COMMANDS
 from spamd.gateways.milter_client import deliver
 from tests import samples
 from tests.servers import daemon as daemons
-from tests.servers.process import need
+from tests.servers.process import free_port, need
+from tests.web.visitor import Visitor
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -44,7 +45,12 @@ def test_an_installed_copy_learns_and_serves(source, folder, monkeypatch):
     subprocess.run([*pip, "install", "-q", "--no-compile", source(folder)], check=True)
     monkeypatch.setattr(daemons, "SPAMD", (folder / "venv/bin/spamd",))
 
-    with daemons.Daemon(folder / "site").teach_samples() as daemon:
+    web = f"127.0.0.1:{free_port()}"
+    with daemons.Daemon(folder / "site", options=["--web", f"inet:{web}"]).teach_samples() as daemon:
+        daemon.cli("web-password", "--stdin", stdin=b"a password")
+        visitor = Visitor(f"http://{web}", "a password")
+        assert "--accent" in visitor.get("/static/base.css")
+        assert "marked as spam" in visitor.post("/try", text=samples.spam(100))
         assert deliver(daemon.milter, samples.spam(100)).headers["X-Spam-Flag"] == "YES"
         assert "verdict=ham" in deliver(daemon.milter, samples.ham(100)).headers["X-Spam-Status"]
         assert daemon.metric("spamd_verdicts_total") == 2
