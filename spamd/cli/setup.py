@@ -1,19 +1,18 @@
 """`spamd setup`: a few questions, the config, the mail servers' changes, and then `doctor`."""
 
 import os
-import secrets
 import sys
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from spamd import logs
 from spamd.cli import ORIGIN, owner
 from spamd.cli.doctor import FOLDER, show_findings
+from spamd.cli.setup_questions import DEFAULT_WEB, Questions, answers_to, console_password
 from spamd.cli.terminal import printable
-from spamd.config import SERVICE_CONFIG, Settings
+from spamd.config import SERVICE_CONFIG
 from spamd.config.loading import Origin
 from spamd.config.section import Address
 from spamd.config.site import Domain, PersonName
@@ -23,15 +22,12 @@ from spamd.setup import config, dovecot, postfix, sendmail
 from spamd.setup.changes import Changes, run
 from spamd.web import password as web_password
 
-T = TypeVar("T")
-
 EXAMPLES = """\b
 Examples:
   sudo spamd-milter setup
   sudo spamd-milter setup --yes --trial --apply    # beside another filter
   sudo spamd-milter setup --yes --no-trial --apply --domain example.org --protected-name "First Last"
 """
-DEFAULT_WEB = Address("inet:127.0.0.1:8895")
 
 
 @click.command(epilog=EXAMPLES)
@@ -80,11 +76,11 @@ def setup(context: click.Context, /, **options: Any) -> None:
     file = _config_file(root)
     settings = Origin(file if file.exists() else None, root.options).load()
     logs.configure("warning")
-    ask = _Questions(sys.stdin.isatty() and not (options["yes"] or options["password_stdin"]))
+    ask = Questions(sys.stdin.isatty() and not (options["yes"] or options["password_stdin"]))
     its_postfix, its_dovecot = postfix.find(options["postfix"]), dovecot.find(options["dovecot"])
     its_sendmail = None if its_postfix and not options["sendmail"] else sendmail.find(options["sendmail"])
-    answers = _answers(ask, options, settings, its_sendmail or its_postfix, its_dovecot)
-    password = _console_password(ask, options["password_stdin"], settings) if answers.web else None
+    answers = answers_to(ask, options, settings, its_sendmail or its_postfix, its_dovecot)
+    password = console_password(ask, options["password_stdin"], settings) if answers.web else None
 
     ours, master_password = config.changes(file, settings, answers, its_dovecot)
     # Restarted last, so that its first login finds Dovecot's master user.
@@ -102,12 +98,14 @@ def setup(context: click.Context, /, **options: Any) -> None:
     for changes in servers:
         _offer(changes, ask, options["apply"])
 
+    if password:
+        owner.act_as(settings.data)
+        web_password.set_password(settings, password)
+        owner.resume()
     if restart:
         run(restart)
 
     owner.act_as(settings.data)
-    if password:
-        web_password.set_password(settings, password)
     click.echo("\nChecking the result, as `doctor` does:")
     show_findings(examine(settings, file, options["postfix"], options["sendmail"]))
     if answers.web and not answers.web.path:
@@ -116,34 +114,6 @@ def setup(context: click.Context, /, **options: Any) -> None:
         )
     if answers.trial:
         click.echo("This is a trial, so no mail is marked. To switch, run setup again with --no-trial.")
-
-
-class _Questions:
-    """Without a terminal, each has its default answer."""
-
-    def __init__(self, asking: bool) -> None:
-        self.asking = asking
-
-    def whether(self, question: str, given: bool | None, default: bool) -> bool:
-        if given is not None:
-            return given
-        return click.confirm(question, default) if self.asking else default
-
-    def which(
-        self, question: str, given: Sequence[T], default: Sequence[str], kind: Callable[[str], T]
-    ) -> Sequence[T]:
-        def parse(text: str) -> list[T]:
-            try:
-                return [kind(one.strip()) for one in text.split(",") if one.strip() not in ("", "-")]
-            except ValueError as error:
-                raise click.BadParameter(str(error)) from None
-
-        if given or not self.asking:
-            return given or list(map(kind, default))
-        found: list[T] = click.prompt(
-            f"{question}, with commas between them (- for none)", ", ".join(default) or "-", value_proc=parse
-        )
-        return found
 
 
 def _config_file(root: Origin) -> Path:
@@ -156,58 +126,7 @@ def _config_file(root: Origin) -> Path:
     return SERVICE_CONFIG
 
 
-def _answers(
-    ask: _Questions,
-    options: dict[str, Any],
-    settings: Settings,
-    mta: postfix.Postfix | sendmail.Sendmail | None,
-    imap: dovecot.Dovecot | None,
-) -> config.Answers:
-    site, is_first_run = settings.site, not (settings.site.domains or settings.listen.web)
-    domains = ask.which(
-        "The site's domains", options["domains"], site.domains or (mta.domains() if mta else ()), Domain
-    )
-    names = ask.which(
-        "The names of people whom fraud may imitate", options["names"], site.protected_names, PersonName
-    )
-    beside = is_first_run and isinstance(mta, postfix.Postfix) and mta.has_other_filter()
-    trial = ask.whether(
-        "Run as a trial, which scores mail but changes none?",
-        options["trial"],
-        settings.daemon.dry_run or beside,
-    )
-    users = imap.users() if imap and imap.port() else []
-    if imap and not users and not settings.imap.accounts:
-        click.echo(
-            "Dovecot lists no users, or has no IMAP port on loopback. To add mailboxes, see docs/imap.md."
-        )
-    if users and not ask.whether(
-        f"Learn from the mailboxes of Dovecot's {len(users):,} users?",
-        options["watch"],
-        is_first_run or bool(settings.imap.accounts),
-    ):
-        users = []
-    given = False if options["no_web"] else True if options["web"] else None
-    wanted = ask.whether("Turn the web console on?", given, is_first_run or bool(settings.listen.web))
-    web = (options["web"] or settings.listen.web or DEFAULT_WEB) if wanted else None
-    return config.Answers(domains, names, trial, web, users)
-
-
-def _console_password(ask: _Questions, from_stdin: bool, settings: Settings) -> str | None:
-    """A new one, unless one is set already."""
-    if from_stdin:
-        return web_password.checked(sys.stdin.readline())
-    if web_password.stored_hash(settings):
-        return None
-    if ask.asking:
-        typed: str = click.prompt("A password for the console", hide_input=True, confirmation_prompt=True)
-        return web_password.checked(typed)
-    made = secrets.token_urlsafe(15)
-    click.echo(f"The console's password is {made}  Note it now: it is not shown again.")
-    return made
-
-
-def _offer(changes: Changes, ask: _Questions, apply: bool | None) -> None:
+def _offer(changes: Changes, ask: Questions, apply: bool | None) -> None:
     if changes.pending:
         click.echo(f"\n{changes.program} needs these changes:")
         for line in changes.differences():

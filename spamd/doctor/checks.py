@@ -75,7 +75,10 @@ def _config(settings: Settings, file: Path | None) -> Iterator[Finding]:
     else:
         yield ok("there is no config file, so the defaults apply")
     if settings.daemon.dry_run:
-        yield warning("this is a dry run: no mail is marked", "remove `daemon.dry_run` when you are ready")
+        yield warning(
+            "this is a dry run: no mail is marked",
+            "when you are ready, run `spamd-milter setup --no-trial`, or remove `daemon.dry_run`",
+        )
     user, groups = os.geteuid(), [os.getegid(), *os.getgroups()]
     secrets = {settings.store.password_file, *(table.password_file for table in settings.imap.accounts)}
     for secret in sorted(path for path in secrets if path and path.exists()):

@@ -1,6 +1,7 @@
 """Finds Dovecot's users, has it file spam in Junk, and gives the watcher a master user."""
 
 import grp
+import pwd
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from spamd.setup.changes import SHIPPED, Changes, Command, File, read, run, succ
 MASTER_USER = "spamd-milter"
 
 _FOLDER = Path("/etc/dovecot")
+_PEOPLE = range(1000, 60_000)  # The user ids that are not those of the system's own accounts.
 _RULE, _MASTER, _SIEVE = "95-spamd-milter.conf", "96-spamd-milter-master.conf", "spam-to-junk.sieve"
 _MAILBOX = re.compile(r'(?m)^ *mailbox "?([^"{]+?)"? \{[^}]*?special_use = "?\\+(\w+)[^}]*\}\n')
 _SIEVE_SETTING = re.compile(r"(?m)^ *(sieve_(?:before|after)) =")
@@ -25,9 +27,10 @@ class Dovecot:
         self._doveadm: Command = [find_program("doveadm") or "doveadm", *config]
 
     def users(self) -> list[str]:
-        """None where Dovecot is stopped, or its user database cannot be listed."""
+        """There are none where Dovecot is stopped, or its user database cannot be listed."""
         with suppress(SpamdError):
-            return sorted(set(run([*self._doveadm, "user", "*"]).split()) - {"nobody"})
+            system = {user.pw_name for user in pwd.getpwall() if user.pw_uid not in _PEOPLE}
+            return sorted(set(run([*self._doveadm, "user", "*"]).split()) - system)
         return []
 
     def port(self) -> int:
