@@ -79,7 +79,7 @@ class WorkerPool:
                 worker.child.stop(signal.SIGTERM)
             elif worker.is_overdue():
                 worker.child.send(signal.SIGKILL)
-        slow = [worker for worker in self._workers if worker.child.pid and not worker.child.wanted]
+        slow = [worker for worker in self._workers if not worker.child.wanted and worker.ticket[:] != IDLE]
         if len(slow) > MOST_SLOW:
             slowest = max(slow, key=_Worker.seconds_on_message)
             if slowest.seconds_on_message() > _FAIR_CHANCE_SECONDS:
