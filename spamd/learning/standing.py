@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -86,20 +86,20 @@ class StandingFollower:
         self._standing = Standing()
         self._number = self._position = 0
         self._lessons = defaultdict[str, _Lessons](_Lessons)
-        self._routes = Counter[str]()
+        self._routes = defaultdict[str, set[int]](set)
         self._changed = True
         self._lessons_changed = False
 
     def _see(self, news: Iterable[Sightings]) -> None:
-        standing, counted = self._standing, self._number > 0
+        standing = self._standing
         for seen in sorted(news):  # By hash, so that a first load only appends.
             self._number, self._changed = max(self._number, seen.number), True
             if seen.kind is Kind.SENT:
                 standing.sent.add(seen.hash)
                 continue
-            if seen.kind is Kind.ROUTE and (seen.days == 1 or not counted):
-                self._routes[seen.name] += 1
-                if self._routes[seen.name] >= FORWARDED_SENDERS:
+            if seen.kind is Kind.ROUTE and seen.name and seen.name not in standing.forwarders:
+                self._routes[seen.name].add(seen.hash)
+                if len(self._routes[seen.name]) >= FORWARDED_SENDERS:
                     standing.forwarders.add(seen.name)
             lasted = seen.days >= DAYS_SEEN and (seen.last_day - seen.first_day).days >= DAYS_KNOWN
             if lasted or seen.kind is Kind.RECIPIENT:

@@ -20,6 +20,7 @@ from spamd.labels import DecidedBy, Label, Source, Verdict
 from spamd.mail import domains
 from spamd.mail.features import correspondent
 from spamd.mail.parse import Mail
+from spamd.model.sender_checks import FAILURES
 from spamd.senders import identities
 from spamd.store import correspondents, outgoing, selection, sightings
 from spamd.store.clock import trusted_now
@@ -40,6 +41,7 @@ MAX_CORRESPONDENTS_A_MESSAGE = 50
 #: What stands for the login of mail from the site's own programs.
 LOCAL = "(local)"
 
+_FAILURES = {check.value for check in FAILURES}
 _MAX_WAITING = 100_000
 _WRITE_SECONDS = 0.5
 _EXPIRY_SECONDS = 3600
@@ -170,13 +172,13 @@ def _received(record: Record) -> Iterator[Sighting]:
     if not delivery or record.decided_by is not DecidedBy.SCORE:
         return
     if record.verdict is Verdict.HAM or (record.verdict is Verdict.UNTRAINED and delivery.authenticated):
+        # Authenticated mail has a route only where it failed SPF.
+        was_forwarded = delivery.authenticated or not _FAILURES.isdisjoint(delivery.checks)
         for identity in delivery.identities:
-            network = identities.network_of_route(identity)
-            yield (
-                Sighting(correspondent(identity), Kind.ROUTE, network)
-                if network
-                else _sighting(identity, Kind.SENDER)
-            )
+            if network := identities.network_of_route(identity):
+                yield Sighting(correspondent(identity), Kind.ROUTE, network if was_forwarded else "")
+            else:
+                yield _sighting(identity, Kind.SENDER)
 
 
 def _sighting(identity: str, kind: Kind) -> Sighting:

@@ -57,6 +57,8 @@ class Check(Enum):
 
 
 IMPERSONATION = (Check.OWN_DOMAIN, Check.LOOK_ALIKE, Check.PROTECTED_NAME)
+#: The From address is disproved.
+FAILURES = (Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.DMARC_FAIL, Check.SPF_FAIL)
 #: These make a verdict, and a spam sample, while the model is untrained.
 PROOFS = (*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.CLIENT_LISTED)
 

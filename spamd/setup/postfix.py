@@ -55,6 +55,8 @@ class Postfix:
                 "Postfix delivers mail by itself, so Dovecot's rule cannot file spam in Junk. "
                 "To hand the mail to Dovecot, see docs/dovecot.md."
             )
+        if self.has_other_filter() and not settings.daemon.dry_run:
+            changes.notes.append("The old filter still runs. To take it out, see docs/migrating.md.")
         return changes
 
     def _ask(self, *arguments: str) -> str:

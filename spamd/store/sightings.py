@@ -25,7 +25,7 @@ SENT_DAYS = 60
 class Kind(StrEnum):
     #: An authenticated sender or list. A domain is its own name.
     SENDER = "sender"
-    #: A sender that failed SPF from a network, which is its name.
+    #: A sender that SPF does not prove, from one network. Where SPF or DMARC failed, that is its name.
     ROUTE = "route"
     #: A sender that the site has written to. A domain is its own name.
     RECIPIENT = "recipient"
@@ -83,11 +83,8 @@ def add(database: Database, seen: Collection[Sighting], day: date) -> None:
 def _after(before: Sightings | None, seen: Sighting, day: date, number: int) -> Sightings:
     if not before:
         return Sightings(*seen, day, day, 1, number)
-    return (
-        before
-        if before.last_day >= day
-        else before._replace(last_day=day, days=before.days + 1, number=number)
-    )
+    before = before._replace(name=seen.name or before.name, number=number)
+    return before if before.last_day >= day else before._replace(last_day=day, days=before.days + 1)
 
 
 def since(database: Database, number: int) -> Iterator[Sightings]:

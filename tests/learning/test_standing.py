@@ -58,11 +58,14 @@ def test_lessons_give_and_take_standing_but_a_forged_from_earns_no_bad_name(ledg
 
 
 def test_a_network_that_keeps_bringing_others_good_mail_is_a_forwarder(database):
-    def relayed(network, verdict):
+    def relayed(network, verdict, checks=("spf-fail",)):
         routes = (f"{number}.example from {network}" for number in range(FORWARDED_SENDERS))
-        return [Record(NOW, verdict, delivery=Delivery("192.0.2.1", False, (), (route,))) for route in routes]
+        return [
+            Record(NOW, verdict, delivery=Delivery("192.0.2.1", False, checks, (route,))) for route in routes
+        ]
 
     observe(database, *relayed("192.0.2.0/24", Verdict.HAM), *relayed("203.0.113.0/24", Verdict.UNTRAINED))
+    observe(database, *relayed("198.51.100.0/24", Verdict.HAM, checks=()))
     assert StandingFollower()(database).forwarders == {"192.0.2.0/24"}
 
 
