@@ -60,7 +60,7 @@ def follow(
     return arrived
 
 
-def filed_by_rule(summary: Summary, found: Sequence[Parsed]) -> set[bytes]:
+def _filed_by_rule(summary: Summary, found: Sequence[Parsed]) -> set[bytes]:
     """Count mail that arrived straight in Junk. Return the digests of that from lists and regular senders."""
     counts, keys = summary.found_in_junk, [correspondent(one.mail.sender) for one in found]
     for key in keys:
@@ -90,7 +90,11 @@ def _explain_unseen_moves(steps: list[_Step], signs: Signs, summary: Summary) ->
     """Mail that was moved before any pass saw it has used up a UID in the folder that it came from."""
     recent = [step for step in steps if step.change.presence.recent]
     in_junk = [step for step in recent if step.event is Event.FOUND_IN_JUNK]
-    if len(in_junk) == signs.through_inbox:
+    new = (step for step in recent if step.change.record.placement is Placement.UNSEEN)
+    filed_elsewhere = any(
+        step.placement is Placement.KEPT and _is_outside_inbox(step.change.record) for step in new
+    )
+    if len(in_junk) == signs.through_inbox and not filed_elsewhere:
         for step in in_junk:
             step.event = Event.REPORTED
     kept = [step for step in recent if step.event is Event.FOUND_KEPT]
@@ -131,7 +135,7 @@ def _respond(outcome: Outcome, steps: list[_Step]) -> None:
     )
     fetched = [(*one, messages) for one in due if (messages := _fetch_within_limit(outcome, *one))]
     found = [messages[0] for step, _, messages in fetched if step.event is Event.FOUND_IN_JUNK]
-    by_rule = filed_by_rule(outcome.index.summary, found)
+    by_rule = _filed_by_rule(outcome.index.summary, found)
     for step, response, messages in fetched:
         if step.event is Event.FOUND_IN_JUNK and messages[0].marked_by_other:
             step.hint = step.hint or Hint.AUTOMATIC

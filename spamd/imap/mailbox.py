@@ -25,6 +25,7 @@ from spamd.imap.sent import SentMessage, first_and_last
 from spamd.imap.session import ImapSession
 from spamd.labels import Label
 from spamd.learning import opinions, policy
+from spamd.mail.headers import value
 from spamd.store import correspondents, recalls, samples, watching
 from spamd.store.history.record import Record
 from spamd.store.ledger import Ledger
@@ -113,7 +114,8 @@ class Mailbox:
         sampling.note_habits(outcome.index, sent)
         if context.settings.feedback.samples_at_first and not summary.first_sample_taken:
             lacks_ham = Ledger(context.database).counts()[Label.HAM] < _ENOUGH_HAM
-            sampling.sample_first(outcome, policy.first_samples(context.accounts), sent, lacks_ham)
+            lists = {value(one.header, "list-id") for one in arrivals if one.role is Role.KEPT}
+            sampling.sample_first(outcome, policy.first_samples(context.accounts), sent, lacks_ham, lists)
         elif context.settings.feedback.samples:
             sampling.sample(outcome, policy.daily_samples(context.accounts), sent)
 

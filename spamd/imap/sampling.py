@@ -1,9 +1,8 @@
 """Chooses the mail that is learned with no move: a first sample of each account, then a little each day."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 
-from spamd.imap.feedback import filed_by_rule
 from spamd.imap.folders import Role
 from spamd.imap.moves import KEYWORDS
 from spamd.imap.outcome import Outcome
@@ -15,6 +14,7 @@ from spamd.learning import policy
 from spamd.learning.opinion import Hint
 from spamd.learning.policy import Teach
 from spamd.mail.features import correspondent
+from spamd.mail.headers import value
 from spamd.mail.parse import text_only
 
 _OWN_ADDRESSES = 20
@@ -37,7 +37,7 @@ def note_habits(index: MailboxIndex, sent_messages: Sequence[SentMessage]) -> No
         inbox = sorted((copy for copy in copies if copy.folder.upper() == "INBOX"), key=attrgetter("uid"))
         read = [bool(copy.flags & Flag.READ) for copy in inbox]
         summary.uses_imap = (
-            bool(sent_messages)
+            bool(sent_messages or summary.own_addresses)
             or read != sorted(read, reverse=True)
             or any(copy.flags & (Flag.VALUED | KEYWORDS) for copy in inbox)
             or any(copy.flags & Flag.READ and copy.folder.upper() != "INBOX" for copy in copies)
@@ -46,8 +46,17 @@ def note_habits(index: MailboxIndex, sent_messages: Sequence[SentMessage]) -> No
     summary.uses_pop3 = not summary.uses_imap and sum(bool(c.flags & Flag.READ) for c in inbox) >= _POP3_SIZE
 
 
-def sample_first(outcome: Outcome, most: int, sent: Sequence[SentMessage], site_lacks_ham: bool) -> None:
-    """Learn the newest of what the account held when we came, and pass over the rest for good."""
+def sample_first(
+    outcome: Outcome,
+    most: int,
+    sent: Sequence[SentMessage],
+    site_lacks_ham: bool,
+    kept_lists: Collection[str] = (),
+) -> None:
+    """Learn the newest of what the account held when we came, and pass over the rest for good.
+
+    `kept_lists` are the List-Ids of kept mail. Any other list in Junk is there by the user's own rule.
+    """
     index = outcome.index
     index.summary.first_sample_taken = True
     spam, reported_ham = [], []
@@ -57,13 +66,14 @@ def sample_first(outcome: Outcome, most: int, sent: Sequence[SentMessage], site_
             spam += [record] * (not record.flags & Flag.NOT_JUNK or Role.SPAM_REPORTS in roles)
         elif Role.HAM_REPORTS in roles:
             reported_ham.append(record)
-    for records, lesson in ((spam, policy.SPAM_SAMPLE), (reported_ham, policy.HAM_SAMPLE)):
-        fetched = [(record, messages) for record in records[:most] if (messages := outcome.messages(record))]
-        in_junk = [messages[0] for record, messages in fetched if index.roles(record.live) == {Role.JUNK}]
-        by_rule = filed_by_rule(index.summary, in_junk)
-        for record, messages in fetched:
-            if messages[0].digest not in by_rule:
-                outcome.add(record, messages, lesson, Hint.FIRST_SIGHT if records is spam else None)
+    for record in spam[:most]:
+        messages = outcome.messages(record)
+        lists = {value(message.header, "list-id") for message in messages if not message.marked_by_other}
+        if messages and (lists <= {"", *kept_lists} or Role.SPAM_REPORTS in index.roles(record.live)):
+            outcome.add(record, messages, policy.SPAM_SAMPLE, Hint.FIRST_SIGHT)
+    for record in reported_ham[:most]:
+        if messages := outcome.messages(record):
+            outcome.add(record, messages, policy.HAM_SAMPLE)
     kept = _read_and_kept(outcome, outcome.settings.feedback.sample_after_days)
     if not kept and site_lacks_ham:  # After an import, all mail may bear today's date.
         kept = _read_and_kept(outcome, 0)

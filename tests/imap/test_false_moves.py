@@ -125,6 +125,17 @@ def test_on_first_sight_a_list_in_junk_is_passed_over(site):
     assert (site.counts(), site.lesson(spam()), site.held()) == ({SPAM_SAMPLE: 1}, SPAM_SAMPLE, {})
 
 
+def test_on_first_sight_spam_from_a_list_that_the_user_reads_is_learned(site):
+    site.user().append("Junk", LIST + spam()).append("INBOX", LIST + ham()).sync()
+    assert site.lesson(spam()) == SPAM_SAMPLE
+
+
+def test_mail_that_is_filed_at_once_does_not_make_a_rules_work_a_report(site):
+    alice = site.user().create("Work").sync().deliver(ham(1)).move("INBOX", "Work")
+    alice.append("Junk", LIST + ham()).sync()
+    assert (site.lessons(), site.held()) == ({}, {"user-rule": 1})
+
+
 def test_list_mail_that_was_junked_before_any_pass_saw_it_is_a_report(site, alice):
     alice.deliver(LIST + ham()).move("INBOX", "Junk").sync()
     assert (site.counts(), site.held()) == ({SPAM: 1}, {})
