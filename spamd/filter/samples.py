@@ -16,8 +16,9 @@ from spamd.model.member import Score
 from spamd.model.sender_checks import IMPERSONATION, Check
 from spamd.senders.authentication import Authentication, Result
 
-#: A trained model must give a sample at least this score by its content alone. Most missed spam does.
-DOUBTFUL = 0.2
+#: The least that a trained model must score a sample by its content alone. Most missed spam gets the first.
+#: A forgery needs more, since it is often a copy of good mail.
+TRAPPED, FORGED = 0.2, 0.5
 #: Where the From is someone else's, or is made to look so.
 _FORGERIES = {check.value for check in (*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE)}
 
@@ -31,11 +32,10 @@ def sample_of(
     settings: Settings,
 ) -> Mail | None:
     """What to learn of this mail, if anything."""
-    if not (
-        (decision.verdict is Verdict.SPAM and is_proven(mail.delivery)) or _is_for_traps(envelope, settings)
-    ):
+    trapped = _is_for_traps(envelope, settings)
+    if not (trapped or (decision.verdict is Verdict.SPAM and is_proven(mail.delivery))):
         return None
-    if score.trained and without_checks(score, settings) < DOUBTFUL:
+    if score.trained and without_checks(score, settings) < (TRAPPED if trapped else FORGED):
         return None
     feedback, checks = settings.feedback, mail.delivery.checks if mail.delivery else ()
     if feedback.policy is Policy.NONE or feedback.sampling is False or Check.GOOD_STANDING.value in checks:
