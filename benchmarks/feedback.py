@@ -22,7 +22,7 @@ from benchmarks.simulated_site import DAYS, USERS, Message, running, with_recipi
 from benchmarks.trials.corpora import Figure, labelled_mail
 from spamd import logs
 from spamd.evaluation.simulation import shuffled
-from spamd.filter.preferences import is_newsletter
+from spamd.filter.preferences import is_discussion, is_newsletter
 from spamd.imap.records import DAY
 from spamd.labels import Label
 from spamd.mail.identity import digest
@@ -30,7 +30,12 @@ from spamd.mail.parse import parse
 
 MOST_RISE = {Label.HAM: 0.001, Label.SPAM: 0.005}
 ERRORS = {Label.HAM: "good mail put in Junk", Label.SPAM: "spam missed"}
-SUBSCRIBERS, LEAST_ISSUES = 6, 5
+SUBSCRIBERS, LEAST_ISSUES = 10, 5
+
+
+def may_be_newsletter(message: Message) -> bool:
+    label, _, mail = message
+    return label is Label.HAM and "in-reply-to" not in mail.fields and not is_discussion(mail)
 
 
 @cache
@@ -45,10 +50,7 @@ def corpus_of(name: str) -> Corpus:
     newsletters = {
         sender
         for sender, sent in by_sender.items()
-        if all(
-            one.label is Label.HAM and not one.mail.fields.keys() & {"in-reply-to", "list-post"}
-            for one in sent
-        )
+        if all(map(may_be_newsletter, sent))
         and (len(sent) >= LEAST_ISSUES or is_newsletter(sent[0].mail))
         and len(sent) < len(messages) / 50
     }
@@ -60,7 +62,7 @@ def recipients(message: Message, corpus: Corpus, dice: Random) -> list[str]:
     sender = Random(crc32(message.mail.sender.encode()))
     if message.mail.sender in corpus.newsletters:
         return sender.sample(USERS, SUBSCRIBERS)
-    is_personal = message.label is Label.HAM and "list-post" not in message.mail.fields
+    is_personal = message.label is Label.HAM and not is_discussion(message.mail)
     return [(sender if is_personal else dice).choice(USERS)]
 
 
@@ -75,9 +77,9 @@ def run(corpus: Corpus, scenario: Ordinary, seed: int) -> Counter[tuple[Label, b
             scenario.begin_day(site, day, stream[:start], stream[start:])
             for message in stream[start:end]:
                 site.now += DAY // (end - start + 1)
-                for user in recipients(message, corpus, dice):
-                    delivered = site.deliver(message, user)
-                    if user not in scenario.CULPRITS and likes(user, message, corpus):
+                # A mailing reaches all its subscribers before any of them reads it.
+                for delivered in [site.deliver(message, user) for user in recipients(message, corpus, dice)]:
+                    if delivered.user not in scenario.CULPRITS and likes(delivered.user, message, corpus):
                         counts[message.label, delivered.junked] += 1
                     scenario.handle(site, message, delivered)
             site.end_day()

@@ -19,6 +19,7 @@ from spamd.config import Settings
 from spamd.evaluation.account import watch
 from spamd.filter.envelope import Envelope
 from spamd.filter.knowledge import Knowledge
+from spamd.filter.preferences import is_discussion
 from spamd.filter.screening import decide, reading_of
 from spamd.imap.folders import Role
 from spamd.imap.outcome import moment
@@ -127,7 +128,7 @@ def running(lessons: list[Message]) -> Iterator[Site]:
 
 def with_recipient(mail: Mail, user: str) -> Mail:
     """Mail from a discussion list keeps the list's address."""
-    return mail if "list-post" in mail.fields else replace(mail, fields=mail.fields | {"to": user})
+    return mail if is_discussion(mail) else replace(mail, fields=mail.fields | {"to": user})
 
 
 def _addressed(mail: Mail, user: str) -> Mail:

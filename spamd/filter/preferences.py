@@ -79,8 +79,11 @@ def senders(mail: Mail) -> list[str]:
 
 
 def is_newsletter(mail: Mail) -> bool:
-    """Not a list that its members post to: junking one spam there must not junk the list."""
-    fields = mail.fields
-    return ("list-id" in fields or "list-unsubscribe" in fields) and "mailto:" not in fields.get(
-        "list-post", ""
-    )
+    return not (mail.fields.keys().isdisjoint(("list-id", "list-unsubscribe")) or is_discussion(mail))
+
+
+def is_discussion(mail: Mail) -> bool:
+    """A list that its members post to: junking one spam there must not junk the list."""
+    if "list-post" in mail.fields:
+        return "mailto:" in mail.fields["list-post"]
+    return not mail.fields.keys().isdisjoint(("x-beenthere", "mailing-list"))  # Older list servers.

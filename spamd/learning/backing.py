@@ -44,6 +44,8 @@ HALF = 0.5
 WEIGHTS = {None: 1, Hint.KEPT_BY_HAND: 1, Hint.FIRST_SIGHT: 1, Hint.AUTOMATIC: HALF}
 #: So much surprise from one user in a day is a mass move: ten moves against a model that is sure.
 MASS_MOVE = 10
+#: A newsletter that seems good needs this many times the reports.
+TASTE = 2
 #: Doubtful opinions that cost a user no weight. Four that held up earn one more.
 FORGIVEN = 3
 
@@ -64,8 +66,9 @@ def stance(label: Label, signs: Signs, thresholds: Thresholds) -> Stance:
         need = STANCES[max(step - 1, 0)].need
     elif wanted:
         need, surprise = max(need, 1 + wanted), SURE.surprise
-    if report and signs.newsletter:  # A matter of taste says little about the user's care.
-        surprise = min(surprise, DOUBTS.surprise)
+    # That some are tired of a newsletter says little about it, and little about their care.
+    if report and signs.newsletter:
+        need, surprise = need * (TASTE if need >= SURE.need else 1), min(surprise, DOUBTS.surprise)
     if signs.hint is Hint.FIRST_SIGHT:  # It is months of moves, and has a bound of its own.
         surprise = 0
     elif signs.hint is Hint.AUTOMATIC:  # Another filter's daily haul is no mass move.

@@ -35,7 +35,7 @@ def wanted(connection: Connection, mails: Mapping[bytes, Mail]) -> dict[bytes, i
     signs = {}
     for digest, mail in mails.items():
         address, domain = keys[digest]["sender"], keys[digest]["domain"]
-        kept = by_address[address, Label.HAM] - by_address[address, Label.SPAM]
+        kept = by_address[address, Label.HAM]
         is_firm = identities.is_domain(identities.of_address(mail.sender))
         good_firm = is_firm and by_domain[domain, Label.HAM] > 10 * by_domain[domain, Label.SPAM]
         standing = bool(mail.delivery and Check.GOOD_STANDING.value in mail.delivery.checks)

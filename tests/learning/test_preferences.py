@@ -59,8 +59,11 @@ def test_rescuing_mail_that_another_filter_put_in_junk_lets_its_sender_in(site):
     assert site.verdict(ISSUE, ALICE, delivery=PROVEN) is ALLOWED
 
 
-def test_junking_one_post_on_a_discussion_list_junks_only_its_author(site):
-    head = "List-Id: <talk.example>\nList-Post: <mailto:talk@lists.example>\n"
+@pytest.mark.parametrize(
+    "sign", ["List-Post: <mailto:talk@lists.example>", "X-BeenThere: talk@lists.example"]
+)
+def test_junking_one_post_on_a_discussion_list_junks_only_its_author(site, sign):
+    head = f"List-Id: <talk.example>\n{sign}\n"
     site.report(ALICE, SURE_HAM, letter("spammer", head=head))
     assert site.verdict(letter("spammer", 1, head=head), ALICE) is JUNKED
     assert site.verdict(letter("member", head=head), ALICE) is None
