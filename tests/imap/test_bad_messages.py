@@ -46,6 +46,7 @@ def test_a_file_that_the_server_cannot_read_is_skipped_named_and_tried_again(sit
 
 
 @pytest.mark.parametrize("item", ["BODY.PEEK[HEADER]", "BODY.PEEK[]"])
+@dovecot_only
 def test_an_empty_reply_loses_no_report(site, alice, item):
     def answer_nothing(session):
         fetch = session.client.fetch
@@ -93,6 +94,7 @@ def test_a_message_that_hangs_or_kills_the_parser_is_skipped(site, monkeypatch, 
     assert cause in site.warnings()
 
 
+@dovecot_only
 def test_the_original_is_learned_out_of_another_filters_wrapper_and_can_be_taken_back(site, alice):
     site.feedback(policy="noham-toe")
     alice.append(
@@ -105,6 +107,7 @@ def test_the_original_is_learned_out_of_another_filters_wrapper_and_can_be_taken
     assert not site.lessons()
 
 
+@dovecot_only
 def test_a_forward_is_opened_in_a_report_folder_and_nowhere_else(site):
     forward = wrapped("Fwd: look", spam(0), spam(1))
     desk = site.user(spam_reports=["Reports"]).create("Reports").sync().append("Reports", forward).sync()

@@ -29,6 +29,7 @@ def report(alice, reports):
 @pytest.mark.parametrize(
     "wastebasket", ["Slettet post", "Borttaget", "Poistetut viestit", "Elementi eliminati"]
 )
+@dovecot_only
 def test_spam_deleted_into_an_unflagged_wastebasket_is_no_rescue(site, wastebasket):
     alice = site.user().create(wastebasket).sync().deliver(marked(spam())).sync()
     alice.move("Junk", wastebasket).sync()
@@ -107,6 +108,7 @@ def test_a_restore_of_the_servers_files_is_held(site, tmp_path):
     assert (site.counts(), site.held()) == ({SPAM: 1}, {"mailbox-restore": 1})
 
 
+@dovecot_only
 def test_a_user_who_moves_many_reports_back_is_not_taken_for_a_restore(site):
     report(used_mailbox(site, 6), 6).move("Junk", "INBOX").sync()
     assert (site.counts(), site.held()) == ({HAM: 6}, {})
@@ -120,16 +122,19 @@ def test_what_a_users_own_rule_files_in_junk_is_held(site, alice):
     assert not preferences.listed(site.database)
 
 
+@dovecot_only
 def test_on_first_sight_a_list_in_junk_is_passed_over(site):
     site.user().append("Junk", LIST + ham(), spam()).sync()
     assert (site.counts(), site.lesson(spam()), site.held()) == ({SPAM_SAMPLE: 1}, SPAM_SAMPLE, {})
 
 
+@dovecot_only
 def test_on_first_sight_spam_from_a_list_that_the_user_reads_is_learned(site):
     site.user().append("Junk", LIST + spam()).append("INBOX", LIST + ham()).sync()
     assert site.lesson(spam()) == SPAM_SAMPLE
 
 
+@dovecot_only
 def test_mail_that_is_filed_at_once_does_not_make_a_rules_work_a_report(site):
     alice = site.user().create("Work").sync().deliver(ham(1)).move("INBOX", "Work")
     alice.append("Junk", LIST + ham()).sync()

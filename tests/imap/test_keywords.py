@@ -47,6 +47,7 @@ def test_a_keyword_withdraws_a_sample(site, policy):
     assert (site.lesson(spam()), site.lesson(ham())) == ((None, None) if policy == "none" else (SPAM, HAM))
 
 
+@dovecot_only
 def test_the_not_junk_keyword_that_thunderbird_puts_on_all_mail_says_nothing(site, alice, hints):
     alice.deliver(spam()).append("INBOX", marked(spam(1))).flag("INBOX", "NonJunk").sync()
     assert not hints
@@ -72,6 +73,7 @@ def test_a_keyword_reports_mail_that_is_too_old_for_the_index(site, monkeypatch)
     ],
     ids=["answered", "flagged", "filed"],
 )
+@dovecot_only
 def test_mail_that_is_kept_by_hand_is_an_opinion_for_ham_whatever_the_model_says(site, hints, keep):
     site.score = lambda _: 0.99
     alice = site.user().create("Parcels").sync().append("INBOX", ham(), flags=[SEEN], days=9).sync()

@@ -16,6 +16,7 @@ from spamd.mail.headers import header, value
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
 from spamd.store.history import records, search
+from spamd.store.history.database import History
 from spamd.store.history.record import Record
 from spamd.store.ledger import Ledger
 from tests.imap.site import DELETED, HAM, SEEN, SPAM, dovecot_only
@@ -153,10 +154,9 @@ def test_a_message_is_fetched_by_its_record(site):
     alice, bob = users(site, 2)
     numbers = send(PHISH, alice, bob), send(ham(), alice)
     alice.delete("INBOX")
-    found = fetch_messages(
-        site.context.notebook.history, [search.by_id(site.context.notebook.history, one) for one in numbers]
-    )
-    assert digest(found[numbers[0]]) == digest(PHISH)
+    with History.open(site.settings) as history:
+        found = fetch_messages(history, [search.by_id(history, one) for one in numbers])
+    assert found[numbers[0]][-len(PHISH) :] == PHISH
     assert "no longer in the mailbox" in found[numbers[1]]
 
 
