@@ -18,7 +18,7 @@ from spamd.learning.trainer import current
 from spamd.mail.headers import header
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
-from spamd.store import lists, watching
+from spamd.store import clock, lists, watching
 from spamd.store.database import Database
 from spamd.store.history import actions, records, search
 from spamd.store.history.actions import Act, UserAction
@@ -61,6 +61,7 @@ class Weeks:
     def live(self) -> None:
         lists.add(self._database, _ENTRIES)
         self._list_accounts()
+        clock.trusted_now(self._database)  # Or the back-dated lessons would look like a leap of the clock.
         self._teach_saved_mail()
         for ago in range(DAYS - 1, -1, -1):
             if ago % 7 == 6:

@@ -33,7 +33,10 @@ ACTS = {
     Act.RESTORED: "Put back",
 }
 MEMBERS = {
-    "logistic": "Header, wording and build",
+    "baseline": "Starting point",
+    "author": "Who wrote it, and how",
+    "content": "Subject and text",
+    "header": "Header",
     "chi2": "Words, by chi-squared",
     "senders": "Sender checks",
     "impersonation": "Impersonation",
@@ -42,7 +45,7 @@ MEMBERS = {
 }
 SOURCES = {
     Source.POSTMASTER: "Postmaster",
-    Source.MOVE: "Moved by a user",
+    Source.MOVE: "Moved by hand",
     Source.TELL: "Reported by spamc",
     Source.SAMPLE: "Sample of kept mail",
     Source.SENT: "Sample of sent mail",

@@ -27,6 +27,11 @@ def ledger(console):
 
 
 @pytest.fixture
+def on_either_database(console, settings):
+    console.settings = replace(console.settings, store=settings.store)
+
+
+@pytest.fixture
 def history(console):
     with History.open(console.settings) as history:
         yield history
@@ -115,11 +120,12 @@ def test_paging_keeps_the_filter_and_shows_each_message_once(console, history):
     assert list(map(int, found)) == list(range(201, 0, -2))
 
 
+@pytest.mark.usefixtures("on_either_database")
 def test_a_search_of_lessons_that_pauses_goes_on_where_it_stopped(console, ledger, monkeypatch):
     monkeypatch.setattr(lesson_search, "SEARCH_SECONDS", 0)
     for number in range(12):
         teach(ledger, samples.spam(number))
-    assert walk(console, "/lessons?text=offers1", r"offers(\d+)@") == ["11", "10", "1"]
+    assert walk(console, "/lessons?text=offers1&user=Alice&label=spam", r"offers(\d+)@") == ["11", "10", "1"]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +149,7 @@ def test_words_of_the_body_are_evidence_only_once_a_user_has_reported_the_mail(c
     assert "canary" in console.get("/history/1").text
 
 
+@pytest.mark.usefixtures("on_either_database")
 def test_undo_puts_back_what_each_lesson_was_and_works_once(console, ledger):
     own = teach(ledger, samples.spam(1), source=Source.POSTMASTER, user="postmaster")
     users = teach(ledger, samples.spam(2))
