@@ -8,9 +8,9 @@ its terms are spread over shards by their hash. A search then reads one small ro
 What it finds are candidates, newest first: hashes can collide.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
-from itertools import groupby
+from itertools import chain, groupby
 from zlib import crc32
 
 import numpy as np
@@ -105,7 +105,7 @@ def windows(low: int, high: int) -> Iterator[range]:
 
 def with_terms(connection: Connection, window: range, wanted: list[str]) -> Ids:
     """The records that have any of the terms."""
-    hashes = np.array([_hash(term) for term in wanted], np.uint32)
+    hashes = _hashes(term.encode(errors="replace").decode() for term in wanted)
     rows = list(_rows(connection, window, [Part.TERMS, *set((hashes % _SHARDS).tolist())]))
     entries = np.frombuffer(b"".join(data for _, data in rows), _ENTRY)
     spans = np.repeat(
@@ -141,7 +141,7 @@ def with_signature(connection: Connection, window: range, wanted: bytes) -> Ids:
 def _parts_of(start: int, block: Block) -> Iterator[tuple[Part, bytes]]:
     termed = [terms.of_record(record) if record else () for record in block]
     entries = np.empty(sum(map(len, termed)), _ENTRY)
-    entries["hash"] = [_hash(term) for some in termed for term in some]
+    entries["hash"] = _hashes(chain.from_iterable(termed))
     entries["place"] = np.repeat(np.arange(len(block)) + start % SPAN, list(map(len, termed)))
     yield Part.TERMS, entries.tobytes()
     padded = [*block, *[None] * (blocks.SIZE - len(block))]
@@ -152,8 +152,8 @@ def _parts_of(start: int, block: Block) -> Iterator[tuple[Part, bytes]]:
         yield part, _closed(part, lines.encode(errors="replace"))
 
 
-def _hash(term: str) -> int:
-    return crc32(term.encode(errors="replace"))
+def _hashes(some: Iterable[str]) -> NDArray[np.uint32]:
+    return np.fromiter(map(crc32, map(str.encode, some)), np.uint32)
 
 
 def _closed(part: int, data: bytes) -> bytes:
