@@ -21,8 +21,8 @@ _PART_HEADER = 1024
 _BOUNDARY = b"\n--"
 _ATTACHMENT = re.compile(rb"(?i)\ncontent-type:\s*(?:application|audio|font|image|video)/")
 _TEXT_FILE = re.compile(rb"(?i)\.(?:[sx]?html?|svg|ics|eml|txt)\b|svg\+xml")
-# How PDF, PNG, JPEG, GIF, WebP, zip, TNEF and S/MIME files begin, in base64.
-_FILE = re.compile(rb"(?:\A|\n\r?\n)\s?\s?(?:JVBERi|iVBORw|/9j/|R0lGOD|UklGR|UEsDB|eJ8\+I|MI[A-M])")
+# How PDF, PNG, JPEG, GIF, BMP, WebP, zip, TNEF and S/MIME files begin, in base64.
+_FILE = re.compile(rb"(?:\A|\n\r?\n)\s?\s?(?:JVBERi|iVBORw|/9j/|R0lGOD|Qk[0-3]|UklGR|UEsDB|eJ8\+I|MI[A-M])")
 _VITAL_FIELDS = ("from", "to", "subject", "content-type", "content-transfer-encoding")
 _VITAL_BYTES = 5000
 

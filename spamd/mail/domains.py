@@ -9,7 +9,7 @@ from turbohtml.extract import normalize_url
 MAX_HOST = 253
 
 _AFTER_AT = re.compile(r"@([\w.-]+)")
-_ORDINARY = re.compile(r"(?:[a-z0-9_-]++\.)*+[a-z][a-z0-9-]*+")
+_ORDINARY = re.compile(r"(?:[a-z0-9_-]++\.)*[a-z][a-z0-9-]*+")
 
 
 def of_address(field: str) -> str:

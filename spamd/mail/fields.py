@@ -7,7 +7,6 @@ or below those.
 """
 
 import re
-from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -40,14 +39,11 @@ _SITES = re.compile(
 )
 # What Sendmail and Postfix make up for a message that came without one.
 _MTA_MESSAGE_ID = re.compile(rb"\s*<(?:\d{12}\.\w{8,15}|\d{14}\.[0-9A-Za-z]{6,20})@")
-_SIGNER = re.compile(rb"(?:^|;)\s*d\s*=\s*([\w.-]{1,253})")
-_SUBJECTS = ("subject", "thread-topic")
-_NOT_ADDRESS = re.compile(r'"(?:[^"\\]|\\.)*+"(?!@)|\([^()]*+\)')
+_SIGNER = re.compile(rb";\s*+d\s*+=\s*+([\w.-]{1,253})")
+_NOT_ADDRESS = re.compile(r'(?<!\\)"[^"\\]*+(?:\\.[^"\\]*+)*"(?!@)|\([^()]*+\)')
 _IN_BRACKETS = re.compile(r"<([^<>@]*+@[^<>]*+)>")
 _BARE_ADDRESS = re.compile(r"(?<![^\s,:;<>])([^\s,:;<>@]++@[^\s,;<>]++)")
 _ZONE = re.compile(rb":\d\d\s+([+-]?\w{1,5})")
-_COMMENT = re.compile(r'\([^()]*\)|"[^"]*"')
-_PASS = re.compile(r"\s*(?:dkim|dmarc)\s*=\s*pass\b.*?\sheader\.(?:d|from)\s*=\s*([\w.-]+)", re.DOTALL)
 
 
 class Header(NamedTuple):
@@ -64,27 +60,29 @@ def senders_header(part: Part) -> Header:
     names: list[str] = []
     others: list[str] = []
     zone, within = "", False
-    for written in dict(part.fields):
-        spelled, name, key, may_be_senders = _about(written[:MAX_NAME])
+    for written, value in part.fields:
+        spelled, name, may_be_senders = _about(written[:MAX_NAME])
         if name in _KEPT:
-            if name in fields or (name == "message-id" and _MTA_MESSAGE_ID.match(part.header[key][0])):
+            if name in fields or (name == "message-id" and _MTA_MESSAGE_ID.match(value)):
                 continue
             if name not in _ROAMING:
                 within = True
                 names += others
                 others.clear()
-            fields[name] = _value(name, part.header[key])
+            fields[name] = (
+                _SPECIAL[name](part.header[written.lower()]) if name in _SPECIAL else _plain(value[:1000])
+            )
             names.append(spelled)
         elif within and name == "date":  # One that Sendmail adds stands above the sender's fields.
-            zone = b"".join(_ZONE.findall(part.header[key][0], 0, MAX_FIELD)[:1]).decode()
-        elif within and may_be_senders:
+            zone = zone or b"".join(_ZONE.findall(value, 0, MAX_FIELD)[:1]).decode()
+        elif within and may_be_senders and len(others) < MAX_NAMES:
             others.append(spelled)
-    return Header(fields, tuple(names[:MAX_NAMES]), zone)
+    return Header(fields, tuple(dict.fromkeys(names))[:MAX_NAMES], zone)
 
 
 def subject_of(part: Part) -> str:
     """Without other filters' tags."""
-    return _value("subject", part.header.get(b"subject", []))
+    return _subject(part.header.get(b"subject", []))
 
 
 def address_in(field: str) -> str:
@@ -99,29 +97,27 @@ def address_in(field: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _about(written: bytes) -> tuple[str, str, bytes, bool]:
+def _about(written: bytes) -> tuple[str, str, bool]:
     name = written.decode().lower()
-    return written.decode(), name, written.lower(), not _SITES.search(name)
+    return written.decode(), name, not _SITES.search(name)
 
 
-def _value(name: str, values: list[bytes]) -> str:
-    if name == "dkim-signature":
-        signers = (_SIGNER.search(signature, 0, 2000) for signature in values[:3])
-        return " ".join(domains.registered(signer[1].decode()) for signer in signers if signer)[:MAX_FIELD]
-    # MTAs refold fields, and Sendmail respaces lists of addresses.
-    if name in _SUBJECTS:  # Of several, mail programs differ in which they show.
-        written = decode(b" ".join(b" ".join(dict.fromkeys(values[:1] + values[-1:]))[:MAX_VALUE].split()))
-        return without_tags(" ".join(decode_words(written).split()))[:MAX_FIELD]
-    return " ".join(decode_words(decode(values[0][:1000])).replace(",", ", ").split())[:MAX_FIELD]
+@lru_cache(maxsize=512)
+def _plain(value: bytes) -> str:
+    """MTAs refold fields, and Sendmail respaces lists of addresses."""
+    return " ".join(decode_words(decode(value)).replace(",", ", ").split())[:MAX_FIELD]
 
 
-def vouched_domains(part: Part, authserv_ids: Collection[str]) -> tuple[str, ...]:
-    """The domains that pass DKIM or DMARC in an Authentication-Results field of one of these servers."""
-    ours = {one.lower() for one in authserv_ids}
-    reports = [decode(one) for one in part.header.get(b"authentication-results", ())]
-    vouched: set[str] = set()
-    for report in reports[:10]:
-        server, *results = _COMMENT.sub(" ", report[:2000].lower()).split(";")
-        if ours.intersection(server.split()[:1]):
-            vouched.update(passed[1] for result in results if (passed := _PASS.match(result)))
-    return tuple(sorted(vouched))
+def _subject(values: list[bytes]) -> str:
+    """Of several, mail programs differ in which they show."""
+    written = values[0] if len(values) == 1 else b" ".join(dict.fromkeys(values[:1] + values[-1:]))
+    # Invisible characters stay: the model counts them as a disguise.
+    return without_tags(" ".join(decode_words(decode(written[:MAX_VALUE])).split()))[:MAX_FIELD]
+
+
+def _signers(signatures: list[bytes]) -> str:
+    signers = (_SIGNER.search(b";" + signature[:2000]) for signature in signatures[:3])
+    return " ".join(domains.registered(signer[1].decode()) for signer in signers if signer)[:MAX_FIELD]
+
+
+_SPECIAL = {"subject": _subject, "thread-topic": _subject, "dkim-signature": _signers}

@@ -15,8 +15,8 @@ _OUR_STATUS = re.compile(
     rb"(?i)\s*(?:yes|no),\s+score=\S+\s+required=\S+\s+verdict=(%b)\b" % "|".join(Verdict).encode()
 )
 _MESSAGE_ID = re.compile(r"<([^<>]{1,250})>")
-# An mbox separator, or a stray continuation line, which would otherwise run on from our last header.
-_BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*+")
+# After an mbox separator, and after a stray continuation line, which would run on from our last header.
+_FIRST_FIELD = re.compile(rb"(?m)^(?![ \t].*\n|\AFrom (?![ \t]*:).*\n)")
 
 
 def blank_line(raw: bytes) -> slice:
@@ -82,7 +82,7 @@ def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
     kept = field_pattern(FLAG, STATUS).sub(b"", head)
     line_end = "\r\n" if raw[: raw.find(b"\n") + 1].endswith(b"\r\n") else "\n"
     ours = "".join(f"{name}: {value}{line_end}" for name, value in headers).encode()
-    top = before.end() if (before := _BEFORE_HEADERS.match(kept)) else 0
+    top = first.start() if (first := _FIRST_FIELD.search(kept)) else 0
     return b"".join((kept[:top], ours, kept[top:], memoryview(raw)[len(head) :]))
 
 

@@ -16,6 +16,7 @@ MAX_WRAPPERS = 5
 # Led by the colon, which the regex engine can skip to.
 _IN_TEXT = re.compile(r"""://(?i:(?<=http://)|(?<=(https)://))([^\s/?#"'<>()\[\]\\,;]++)([^\s"<>]*+)""")
 _AUTHORITY = re.compile(r"(?i)[\0- ]*+(?:(https?):[/\\]*+|[/\\]{2,}+)([^/\\?#]*+)")
+_AFTER_LINK = ".:!*>»”。，）"
 _PORT = re.compile(r":\d*+$")
 _SHOWN_HOST = re.compile(
     r"(?i)(?:https?://|\b(?=www\.)|^(?=[\w.-]++(?:/\S*+)?$))((?:[\w-]{1,63}+\.){1,8}\w++)"
@@ -54,35 +55,16 @@ _WRAPPERS = {
 
 def origins(link: str) -> list[str]:
     """Its origin, or none if it is no web link. An unknown redirector may lie, so it gives both ends."""
-    found = []
-    for _ in range(MAX_WRAPPERS):
-        if "\n" in link or "\t" in link or "\r" in link:
-            link = re.sub(r"[\t\r\n]", "", link)
-        if not (start := _AUTHORITY.match(link)):
-            break
-        origin, wrapper = _origin(start[1], start[2][-MAX_LINK:])
-        if wrapper and (target := wrapper.match(link, start.end(), start.end() + MAX_LINK)):
-            if _AUTHORITY.match(inner := _target(target)):
-                link = inner
-                continue
-        elif "=http" in link and (passed := _PASSED_ON.search(link, start.end(), MAX_LINK)):
-            found.append(origin)
-            link = unquote(passed[1])
-            continue
-        found.append(origin)
-        break
-    return found if all(found) else list(filter(None, found))
+    origin, wrapper = _of_start(link[: link.find("/", 8, 100) + 1])
+    return [origin] if origin and not wrapper and "=http" not in link else _followed(link, MAX_WRAPPERS)
 
 
 def in_text(text: str) -> list[str]:
     """The origin of each link that is written out."""
-    return [
-        origin
-        for secure, host, rest in _IN_TEXT.findall(text)
-        for origin in origins(
-            f"{secure or 'http'}://{host.rstrip('.:!*>»”。，）')}{rest if rest[:1] in '/?' else ''}"
-        )
-    ]
+    found = []
+    for secure, host, rest in _IN_TEXT.findall(text):
+        found += origins(f"{secure or 'http'}://{host.rstrip(_AFTER_LINK)}/{rest.removeprefix('/')}")
+    return found
 
 
 def is_deceptive(text: str, origin: str) -> bool:
@@ -94,7 +76,26 @@ def is_deceptive(text: str, origin: str) -> bool:
     return domains.has_known_suffix(host) and domains.registered(host) != domains.of_link(origin)
 
 
+def _followed(link: str, wrappers: int) -> list[str]:
+    link = link.replace("\t", "").replace("\r", "").replace("\n", "")
+    if not (start := _AUTHORITY.match(link)):
+        return []
+    origin, wrapper = _origin(start[1], start[2][-MAX_LINK:])
+    found, rest = [origin] if origin else [], link[start.end() : start.end() + MAX_LINK]
+    if wrappers and wrapper and (target := wrapper.match(rest)):
+        return _followed(_target(target), wrappers - 1) or found
+    if wrappers and (passed := _PASSED_ON.search(rest)):
+        return found + _followed(unquote(passed[1]), wrappers - 1)
+    return found
+
+
 @lru_cache(maxsize=2048)
+def _of_start(start: str) -> tuple[str, re.Pattern[str] | None]:
+    """Most links begin as an earlier one did."""
+    found = _AUTHORITY.match(start) if start.isprintable() else None
+    return _origin(found[1], found[2]) if found else ("", None)
+
+
 def _origin(scheme: str | None, authority: str) -> tuple[str, re.Pattern[str] | None]:
     """The origin, and how to find the target if that is a wrapper's."""
     host = domains.in_ascii(_PORT.sub("", authority.rpartition("@")[2].strip()))

@@ -20,9 +20,9 @@ _SUBJECT_TAG = re.compile(
 _TAG_HINTS = re.compile("spam|junk|bulk|phish|suspic|virus|infect|unchecked|disarmed|спам|ext")
 # Only what has the form of armour goes, or a pitch could hide behind its first line.
 _ARMOUR = re.compile(
-    r"-----BEGIN PGP [A-Z ,/\d]{1,40}-----[ \t\r]*+"
-    r"(?:\s++(?:Version|Comment|Hash|Charset|MessageID): .{0,100}+)*+"
-    r"(?:[\s>]++(?:[A-Za-z0-9+/=]{40,}+|[A-Za-z0-9+/=]++(?=[\s>]++(?:=\S{4}\s|-----END))))*+"
+    r"-----BEGIN PGP [A-Z ,/\d]{1,40}-----"
+    r"(?:\s++(?:Version|Comment|Hash|Charset|MessageID): .{0,100}+)*"
+    r"(?:[\s>]++(?:[A-Za-z0-9+/=]{40,}+|[A-Za-z0-9+/=]++(?=[\s>]++(?:=\S{4}\s|-----END))))*"
     r"(?:[\s>]++-----END PGP [A-Z ,/\d]{1,40}-----)?"
 )
 
@@ -62,8 +62,10 @@ def other_verdict(raw: bytes) -> OtherVerdict | None:
     head = header(raw)
     found = fields(head, *_VERDICTS)
     is_stamped = bool(found) and our_verdict(head) is not None
-    # X-Spam-Flag does not say who wrote it.
-    for spelled, written in sorted(found, key=lambda field: field[0].lower() == b"x-spam-flag"):
+    # X-Spam-Flag does not say who wrote it, and X-Spamd-Result is true only above rspamd's reject score.
+    for spelled, written in sorted(
+        found, key=lambda field: field[0].lower() in (b"x-spam-flag", b"x-spamd-result")
+    ):
         name, value = spelled.lower().decode(), " ".join(written[:2000].decode("latin-1").lower().split())
         if is_stamped and (name == "x-spam-flag" or " verdict=" in value):
             continue

@@ -7,10 +7,12 @@ here, and the oddity is named. The MIME libraries each take one view, and say no
 import codecs
 import re
 from heapq import nlargest
+from itertools import pairwise
 from typing import NamedTuple
 
 from spamd.mail.headers import blank_line, field_pattern
 from spamd.mail.part import Part
+from spamd.mail.scanning import dashed_lines, has_long_or_quoted_line
 
 MAX_PARTS = 200
 MAX_DEPTH = 30
@@ -19,7 +21,6 @@ MAX_DEPTH = 30
 _MBOX_QUOTING = re.compile(rb"\n>>*From ")
 _BREAK = 997
 _BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
-_DASHED_LINE = re.compile(rb"\n--(.*)")
 _PART_HEADER = re.compile(rb"(?i)\ncontent-[a-z-]{1,30}[ \t]*:")
 _FIRST_BOUNDARY = re.compile(rb"(?i)\n--(\S.{0,200})\ncontent-")
 _SINGLE_FIELDS = (b"content-type", b"content-transfer-encoding", b"content-disposition", b"subject", b"from")
@@ -31,8 +32,10 @@ class MimeMessage(NamedTuple):
 
 
 def open_message(raw: bytes) -> MimeMessage:
-    raw = _rejoin_long_lines(raw.removeprefix(codecs.BOM_UTF8))
-    return _Divider(_MBOX_QUOTING.sub(b"\nFrom ", raw) if b">From " in raw else raw).message()
+    raw = raw.removeprefix(codecs.BOM_UTF8)
+    if has_long_or_quoted_line(raw, _BREAK):
+        raw = _MBOX_QUOTING.sub(b"\nFrom ", _rejoin_long_lines(raw))
+    return _Divider(raw).message()
 
 
 class _Divider:
@@ -41,13 +44,14 @@ class _Divider:
         self.oddities: set[str] = set()
         #: The multipart that each open boundary divides, and its depth.
         self.open: dict[bytes, tuple[Part, int]] = {}
+        self.reused: set[bytes] = set()
         self.parts: list[Part] = []
         self.depth = 0
 
     def message(self) -> MimeMessage:
         root, body = self._part(self.raw, "text/plain", 0)
         root.body = body
-        if any(kind.startswith("multipart/") for kind in root.kinds):
+        if root.kind.startswith("multipart/"):
             self._divide(root, b"\n" + body)
         if len(self.parts) > MAX_PARTS or self.depth > MAX_DEPTH:
             self.oddities.add("many-parts")
@@ -57,15 +61,15 @@ class _Divider:
         return MimeMessage(root, self.oddities)
 
     def _divide(self, root: Part, body: bytes) -> None:
-        if not any(b"\n--" + boundary in body for boundary in list(self.open)):
+        lines = dashed_lines(body)
+        if not any(body.startswith(tuple(self.open), before + 3) for before, _ in lines):
             self.oddities.add("odd-boundary")
             if first := _FIRST_BOUNDARY.search(body):
                 self.open[first[1].rstrip()] = root, 0
         part: Part | None = root
         start, latest = 1, b""
-        lines = list(_DASHED_LINE.finditer(body))
-        for line, following in zip(lines, [*(line.start() for line in lines[1:]), len(body)], strict=False):
-            boundary = line[1].rstrip()
+        for (before, end), (following, _) in pairwise([*lines, (len(body), 0)]):
+            boundary = body[before + 3 : end].rstrip()
             closes = boundary not in self.open and boundary.endswith(b"--") and boundary[:-2] in self.open
             if not closes and boundary not in self.open:
                 latest = latest if latest in self.open else next(reversed(self.open), b"")
@@ -75,11 +79,11 @@ class _Divider:
                     continue
                 # Some programs take any line that begins with the boundary for it.
                 self.oddities.add("odd-boundary")
-                if not _PART_HEADER.match(body, line.end()):
+                if not _PART_HEADER.match(body, end):
                     continue
                 boundary = latest
             if part:
-                part.body = body[start : line.start()].removesuffix(b"\r")
+                part.body = body[start:before].removesuffix(b"\r")
             if closes:
                 part = None
                 self._close(boundary[:-2])
@@ -87,15 +91,15 @@ class _Divider:
             latest, (parent, depth) = boundary, self.open[boundary]
             default = "message/rfc822" if parent.kind == "multipart/digest" else "text/plain"
             # The header ends at the next dashed line, at the latest.
-            part, rest = self._part(body[line.end() + 1 : following + 1], default, depth + 1)
+            part, rest = self._part(body[end + 1 : following + 1], default, depth + 1)
             start = min(following + 1, len(body)) - len(rest)
             parent.children.append(part)
         if part:
             part.body = body[start:]
 
     def _close(self, boundary: bytes) -> None:
-        """One that has no text yet stays open: some programs read on."""
-        if any(child.body.strip() or child.children for child in self.open[boundary][0].children[-2:]):
+        """It stays open where some programs read on: if it has no part yet, or was declared twice."""
+        if self.open[boundary][0].children and boundary not in self.reused:
             del self.open[boundary]
 
     def _part(self, raw: bytes, default_kind: str, depth: int) -> tuple[Part, bytes]:
@@ -107,10 +111,9 @@ class _Divider:
             body = raw
         elif not body or body.isspace():  # The blank line may be missing.
             body = _after_fields(raw) or body
-        if len(part.header) < len(part.fields) and any(
-            len(set(part.header.get(name, ()))) > 1 for name in _SINGLE_FIELDS
-        ):
-            self.oddities.add("repeated-field")
+        for name in _SINGLE_FIELDS:
+            if (values := part.header.get(name)) and len(values) > 1 and len(set(values)) > 1:
+                self.oddities.add("repeated-field")
         if multiparts := [kind for kind in part.kinds if kind.startswith("multipart/")]:
             part.kind = multiparts[0]
             self._open(part, depth)
@@ -120,7 +123,9 @@ class _Divider:
 
     def _open(self, part: Part, depth: int) -> None:
         boundaries = {boundary.rstrip() for boundary in part.parameters(b"boundary")[:8]}
-        if len(boundaries) != 1 or not boundaries.isdisjoint(self.open):
+        reused = {boundary for boundary in boundaries if boundary in self.open}
+        self.reused |= reused
+        if len(boundaries) != 1 or reused:
             self.oddities.add("odd-boundary")
         for boundary in sorted(boundaries):
             # Without quotes, it may end at a space or a comment. One that is open already stays the outer's.

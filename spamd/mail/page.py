@@ -1,16 +1,14 @@
 """What a reader gets from one part of a message."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamd.mail import links
 from spamd.mail.marks import without_armour
+from spamd.mail.scanning import squeezed
 
 #: The characters of one text or HTML part that are read.
 MAX_BODY = 400_000
-
-_INVISIBLE = re.compile("[\0\xad\u034f\u200b-\u200f\u2060-\u2064\u2800\ufeff]+")
 
 
 class Page(NamedTuple):
@@ -33,8 +31,7 @@ def read_plain(text: str) -> Page:
 
 def tidy(text: str) -> str:
     """Without PGP armour, invisible characters and runs of white space."""
-    text = without_armour(text)
-    return " ".join((text.replace("\0", "") if text.isascii() else _INVISIBLE.sub("", text)).split())
+    return squeezed(without_armour(text))
 
 
 def ends_and_middle(text: str, limit: int) -> str:

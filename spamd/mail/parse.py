@@ -3,7 +3,6 @@
 A message gives the same Mail at the milter as when it is later fetched from a mailbox.
 """
 
-from collections.abc import Collection
 from itertools import islice
 from zlib import crc32
 
@@ -12,7 +11,7 @@ import msgspec
 from spamd.mail import domains
 from spamd.mail.abridge import abridge
 from spamd.mail.delivery import Delivery
-from spamd.mail.fields import address_in, senders_header, vouched_domains
+from spamd.mail.fields import address_in, senders_header
 from spamd.mail.headers import message_ids
 from spamd.mail.mime import MimeMessage, open_message
 from spamd.mail.page import ends_and_middle
@@ -45,8 +44,6 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
     link_digest: int = 0
     #: Each as its media type, a space and its file name.
     attachments: tuple[str, ...] = ()
-    #: The domains that the site's own Authentication-Results pass.
-    vouched: tuple[str, ...] = ()
     gtube: bool = False
     #: None for mail that was not seen to arrive, such as a file.
     delivery: Delivery | None = None
@@ -68,14 +65,10 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
     returned_id: str = ""
 
 
-def parse(raw: bytes, authserv_ids: Collection[str] = ()) -> Mail:
+def parse(raw: bytes) -> Mail:
     message = open_message(abridge(raw))
-    root = message.root
-    report = delivery_report(root)
-    mail = _with_returned(message, report) if report else _excerpt(message)
-    return (
-        msgspec.structs.replace(mail, vouched=vouched_domains(root, authserv_ids)) if authserv_ids else mail
-    )
+    report = delivery_report(message.root)
+    return _with_returned(message, report) if report else _excerpt(message)
 
 
 def text_only(mail: Mail) -> Mail:

@@ -1,18 +1,21 @@
 """One part of a MIME message: its header fields, what they say of it, and its content."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
 from spamd.mail import transfer
 from spamd.mail.charsets import decode, decode_words
 from spamd.mail.headers import fields
+from spamd.mail.scanning import by_name
 
 #: How much of a field's value is read.
 MAX_VALUE = 4000
 
 _MEDIA_TYPE = re.compile(rb"""[\s"]*+(?:\([^()]*+\)\s*+)?([\w.+-]++)\s*+/\s*+([\w.+-]++)""")
 _PARAMETER = re.compile(
-    rb"""[;\s]([\w-]++)(?:\*(\d{1,3}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;\r\n]*+))""", re.DOTALL
+    rb"""[;\s]([\w-]++)(?:\*(\d{1,3}))?(\*)?\s*+=\s*+(?:"([^"\\]*+(?:\\.[^"\\]*+)*)"?|([^;\r\n]*+))""",
+    re.DOTALL,
 )
 _TOKEN = re.compile(rb"[\w-]+")
 _COMMENT = re.compile(rb"\([^()]*+\)")
@@ -24,11 +27,12 @@ class Part:
     def __init__(self, head: bytes, default_kind: str = "text/plain") -> None:
         self.fields = fields(head)
         #: The values of each field, under its name in lower case.
-        self.header: dict[bytes, list[bytes]] = {}
-        for name, value in self.fields:
-            self.header.setdefault(name.lower(), []).append(value)
+        self.header = by_name(self.fields)
         #: The media type in each Content-Type field, and in the first.
-        self.kinds = [_media_type(value) for value in self.header.get(b"content-type", ())[:4]]
+        self.kinds = [
+            _media_type(value.partition(b";")[0].strip()[:200])
+            for value in self.header.get(b"content-type", ())[:4]
+        ]
         self.kind = self.kinds[0] if self.kinds else default_kind
         self._encodings = self.header.get(b"content-transfer-encoding")
         #: As it stands in the message. Of a multipart, the preamble.
@@ -88,6 +92,7 @@ class Part:
         return [leaf for child in self.children for leaf in child.leaves()] if self.children else [self]
 
 
+@lru_cache(maxsize=256)
 def _media_type(value: bytes) -> str:
     named = _MEDIA_TYPE.match(value)
     return b"/".join(named.groups()).lower().decode() if named else "text/plain"

@@ -4,18 +4,18 @@ import binascii
 import re
 
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
-_ONLY_BASE64 = re.compile(rb"\s*+(?:[A-Za-z0-9+/=]++\s*?(?:\n\s*+|\Z))*+")
-_FOOTER = re.compile(rb"\n(?:\r?\n)*+(?:-- ?\r?\n|[-_]{8})")
+_NOT_ENCODED = re.compile(rb"[^A-Za-z0-9+/=\s]|[ \t][^\s]")
+_FOOTER = re.compile(rb"\n(?:-- ?|[-_]{8,}+)\r?\n")
 _DASHED_LINE = re.compile(rb"\n--.*")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
 
 
 def decoded(body: bytes, encodings: list[bytes]) -> bytes:
     """Where the part names several encodings, the body shows which is true."""
-    if b"base64" in encodings and (len(set(encodings)) == 1 or _ONLY_BASE64.fullmatch(body)):
+    if b"base64" in encodings and (len(set(encodings)) == 1 or not _NOT_ENCODED.search(body)):
         return from_base64(body)
     if b"quoted-printable" in encodings:
-        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", body) if b"= " in body else body)
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", body) if b"= " in body[:4096] else body)
     return body
 
 

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 import mailbox
 import os
 import pickle
@@ -7,7 +9,10 @@ import sys
 import tracemalloc
 from codecs import BOM_UTF8
 
+import lz4.block
+import lz4.frame
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -244,3 +249,52 @@ def test_a_bad_line_of_an_index_is_named(tmp_path, line, complaint):
     write(tmp_path, {"index": b"ham a.eml\n" + line, "a.eml": b""})
     with pytest.raises(SpamdError, match=f"line 2: .*{complaint}"):
         read_index(tmp_path / "index")
+
+
+def dovecot_lz4(raw):
+    chunks = [lz4.block.compress(raw[at : at + 65536], store_size=False) for at in range(0, len(raw), 65536)]
+    return b"Dovecot-LZ4\x0d\x2a\x9b\xc5\0\1\0\0" + b"".join(len(one).to_bytes(4) + one for one in chunks)
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, lzma.compress, zstandard.compress, lz4.frame.compress, dovecot_lz4]
+)
+def test_a_compressed_maildir_file_is_read_unless_it_is_cut_off(tmp_path, pack):
+    raw = mail("one", "Hello.\n" * 30_000)
+    write(tmp_path, {"cur/1793613600.M1.mx:2,S": pack(raw), "cur/1793613601.M1.mx:2,S": pack(raw)[:-20]})
+    assert raws(tmp_path, Label.HAM) == [raw]
+    assert reasons(tmp_path, Label.HAM)[0].startswith("cannot be read")
+
+
+@pytest.mark.parametrize("name", ["1.emlx", "1.partial.emlx", "renamed"])
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_apple_mails_files_are_read(tmp_path, name, newline):
+    emlx = b'%-10d\n%b<?xml version="1.0"?>\n<plist version="1.0"></plist>\n' % (
+        len(mail("one")),
+        mail("one"),
+    )
+    write(tmp_path, {f"Messages/{name}": emlx.replace(b"\n", newline), "Attachments/1/a.eml": mail("two")})
+    assert list(read(tmp_path, Label.HAM)) == [
+        (str(tmp_path / "Messages" / name), mail("one").replace(b"\n", newline))
+    ]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["=?UTF-8?Q?Ge=C3=B6ffnet,Papierkorb?=", "Wichtig,\n =?UTF-8?B?0KHQv9Cw0Lw=?=", "Ouvert,Envoyés"],
+)
+def test_gmails_labels_may_be_translated_and_encoded(tmp_path, labels):
+    kept = mail("one", above='X-Gmail-Labels: Inbox,"Eggs,Spam"\n')
+    write(tmp_path, {"box": mbox(kept, mail("two", above=f"X-Gmail-Labels: {labels}\n"))})
+    assert raws(tmp_path, Label.HAM) == [kept]
+
+
+@pytest.mark.parametrize("name", ["storage/m.1", "mailboxes/INBOX/dbox-Mails/u.1"])
+def test_dbox_is_answered_with_the_command_that_converts_it(tmp_path, name):
+    write(tmp_path, {name: b"2 M1e C6b3a1f00\n\1\2N          0000000000000020\n" + mail("one")})
+    assert "doveadm backup" in "".join(reasons(tmp_path, Label.HAM))
+
+
+def test_an_empty_index_is_an_error(tmp_path):
+    with pytest.raises(SpamdError, match="INDEX is empty"):
+        read_index(write(tmp_path, {"index": b"# nothing\n\n"}) / "index")

@@ -84,14 +84,22 @@ def test_broken_mail_is_still_read(raw):
     assert "cheap pills" in parse(raw).text
 
 
-def test_only_the_sites_own_server_vouches_for_a_domain():
-    raw = (
-        b"Authentication-Results: MX.example.org 1; dkim=pass (ok; really) header.d=a.example;\n"
-        b' dkim=fail (dkim=pass) header.d=b.example; dmarc=pass header.from=c.example; x="; dkim=pass"\n'
-        b"Authentication-Results: mx.example.org.evil.example; dkim=pass header.d=d.example\n\ntext"
-    )
-    assert parse(raw, ["mx.example.org"]).vouched == ("a.example", "c.example")
-    assert parse(raw).vouched == ()
+def test_an_excerpt_of_the_first_release_decodes():
+    stored = msgspec.msgpack.encode({"text": "Hello", "vouched": ["a.example"]})
+    assert msgspec.msgpack.decode(stored, type=Mail) == Mail(text="Hello")
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        b"ann@example.org (Ann <bob@bank.example>)",
+        b'"Bob \\"B\\" <bob@bank.example>" <Ann@example.org>',
+        b"=?utf-8?q?=3Cbob=40bank.example=3E?= <ann@example.org>",
+        b"Lee, Ann\r\n < ann@example.org >, Bob <bob@bank.example>",
+    ],
+)
+def test_a_display_name_is_never_taken_for_the_sender(field):
+    assert parse(b"From: " + field + b"\r\n\r\n").sender == "ann@example.org"
 
 
 def test_gtube_is_found_beyond_the_excerpt():
@@ -133,7 +141,7 @@ PIECES = st.sampled_from(FRAGMENTS) | st.binary(max_size=6) | st.text(max_size=4
 @given(st.binary() | st.lists(PIECES, min_size=5, max_size=40).map(b"".join))
 @settings(max_examples=1000)
 def test_any_bytes_give_a_score_and_evidence(raw):
-    mail = parse(raw, ["mx"])
+    mail = parse(raw)
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(mail), type=Mail) == mail
     assert EMPTY_MODEL.score(features(mail), Kind.BLEND).value == 0.5
     assert evidence(EMPTY_MODEL, mail, Kind.BLEND, 5) == []

@@ -7,7 +7,7 @@ from spamd.mail.page import Page, read_plain
 
 _FOLD = re.compile(r"\r?\n[ \t]")
 _SHOWN = re.compile(
-    r"""(?im)^(summary|description|location|comment|url|attach|x-alt-desc)(?:;(?:[^:"\n]|"[^"\n]*+")*+)?:(.*)"""
+    r"""(?im)^(summary|description|location|comment|url|attach|x-alt-desc)(?:;[^:"\n]*+(?:"[^"\n]*+"[^:"\n]*+)*)?:(.*)"""
 )
 _ESCAPE = re.compile(r"\\(.)")
 

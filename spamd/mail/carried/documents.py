@@ -14,6 +14,8 @@ from spamd.mail.page import Page, read_plain
 
 MAX_FILES = 8
 MAX_PAGES = 3
+#: The characters from which a page is searched for QR codes only if something on it has their shape.
+FULL_PAGE = 1000
 MAX_PAGE_TEXT = 20_000
 #: A picture with more is not opened. A JPEG counts at the size that it is decoded at.
 MAX_PIXELS = 25_000_000
@@ -63,14 +65,31 @@ def _pdf(data: bytes) -> Iterator[Finding]:
     import pypdfium2
 
     document = pypdfium2.PdfDocument(data)
-    pages = list(islice(document, MAX_PAGES))
-    for page in pages:
+    scanned = []
+    for page in islice(document, MAX_PAGES):
         text = read_plain(page.get_textpage().get_text_bounded()[:MAX_PAGE_TEXT])
         yield "pdf", Page(text.text, [*_pdf_links(document, page), *text.links])
-    for page in pages:
-        if any(one.type != pypdfium2.raw.FPDF_PAGEOBJ_TEXT for one in page.get_objects(max_depth=1)):
-            bitmap = page.render(scale=SCANNED_SIDE / max(page.get_size()), grayscale=True)
-            yield _qr_codes(bitmap.to_numpy())
+        if _may_have_code(page, len(text.text) < FULL_PAGE):
+            scanned.append(page)
+    for page in scanned:
+        yield _qr_codes(page.render(scale=SCANNED_SIDE / max(page.get_size()), grayscale=True).to_numpy())
+
+
+def _may_have_code(page: Any, has_little_text: bool) -> bool:
+    """Drawing a page costs several times as much as reading it, and most have only lines and a logo."""
+    from pypdfium2 import raw
+
+    width, height = ctypes.c_uint(), ctypes.c_uint()
+    for at in range(raw.FPDFPage_CountObjects(page)):
+        kind = raw.FPDFPageObj_GetType(drawn := raw.FPDFPage_GetObject(page.raw, at))
+        if kind == raw.FPDF_PAGEOBJ_TEXT:
+            continue
+        if has_little_text or kind == raw.FPDF_PAGEOBJ_FORM or raw.FPDFPath_CountSegments(drawn) > 400:
+            return True
+        is_picture = raw.FPDFImageObj_GetImagePixelSize(drawn, width, height)
+        if is_picture and max(width.value, height.value) < 2 * min(width.value, height.value):
+            return True
+    return False
 
 
 def _pdf_links(document: Any, page: Any) -> Iterator[str]:

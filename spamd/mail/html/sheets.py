@@ -1,123 +1,155 @@
+# cython: annotation_typing=True, infer_types=True, boundscheck=False, wraparound=False
 """Applies a document's style sheets, for a desktop and for a phone."""
 
-import re
-from collections.abc import Iterator
-from functools import lru_cache
+from typing import Any
 
-from turbohtml import Document, Element
+import cython
+from cython.cimports.native import index
+from turbohtml import Document, Element, XPath
 
-from spamd.mail.html.css import Declarations, declarations, pixels
+from spamd.mail.html.media import DESKTOP, PHONE, layouts_of
+from spamd.mail.html.styles import NO_STYLE, Style, style_of
 
-DESKTOP, PHONE = 1, 2
-#: Selectors tried, times the document's tags. Good mail in the corpora stays under a tenth of it.
+#: Selectors that are tried, times the document's tags.
 MAX_MATCHING = 3_000_000
+MAX_SELECTOR = 500
 
-_WIDTHS = {DESKTOP: 1000, PHONE: 360}
-_COMMENT = re.compile(r"""/\*.*?(?:\*/|\Z)|<!--|-->|("[^"\n]*+"|'[^'\n]*+')""", re.DOTALL)
-_BRACE = re.compile(r"([^{}]*+)(?:\{([^{}]*+)(?:\}|\Z)|(\{)|\}|\Z)")
-_FEATURE = re.compile(r"\(\s*+([\w-]++)\s*+(?:(:|[<>]=?)\s*+([^()\s]*+))?")
-_OTHER_MEDIA = re.compile(r"\s*+(?:only\s++)?(?!screen|all|only)[a-z]")
-_SELECTOR = re.compile(r"(?:[^,(\[]|\([^()]*+\)|\[[^\[\]]*+\])++")
-_IDS = re.compile(r"#")
-_CLASSES = re.compile(r"[.\[]|(?<!:):(?!:|not|is|where)")
-_TAGS = re.compile(r"(?:^|[\s>+~(])[a-zA-Z]")
-_REQUIRED_CLASS = re.compile(r"[^(\[\\]*?\.([\w-]++)(?!\\)")
+_CLASSES, _IDS = XPath("//@class"), XPath("//@id")
 
 
-def matched(document: Document, tags: int) -> tuple[dict[Element, tuple[Declarations, Declarations]], bool]:
-    """What the sheets declare for each element on a desktop and on a phone, and whether that is all."""
-    rules = [
-        (selector, order, layouts, declared)
-        for order, (selectors, layouts, declared) in enumerate(_all_rules(document))
-        for selector in (_SELECTOR.findall(selectors) if "," in selectors else (selectors,))
-    ]
-    found: dict[Element, tuple[Declarations, Declarations]] = {}
-    if not rules:
-        return found, True
-    classes = set(" ".join([one.attr("class") or "" for one in document.select("[class]")]).lower().split())
-    wanted = []
-    for selector, order, layouts, declared in rules:
-        required, specificity = _about(selector.strip()[:500])
-        if not required or required in classes:
-            wanted.append((specificity, order, selector, layouts, declared))
-    room = MAX_MATCHING // (tags + 100)
-    for _, _, selector, layouts, declared in sorted(wanted[-room:], key=lambda rule: rule[:2]):
+def matched(
+    document: Document, sheets: list[Element], tags: int
+) -> tuple[dict[Element, tuple[Style, Style]], bool]:
+    """The style that the sheets give each element on a desktop and on a phone, and whether that is all."""
+    found: dict[Element, tuple[Style, Style]] = {}
+    rules, room = _wanted(document, sheets), MAX_MATCHING // (tags + 100)
+    layouts: index
+    for _, _, selector, layouts, style in sorted(rules[max(len(rules) - room, 0) :]):
+        on_desktop, on_phone = layouts & DESKTOP != 0, layouts & PHONE != 0
         for element in _select(document, selector):
-            desktop, phone = found.get(element, ((), ()))
-            found[element] = (
-                _after(desktop, declared) if layouts & DESKTOP else desktop,
-                _after(phone, declared) if layouts & PHONE else phone,
-            )
-    return found, len(wanted) <= room
+            desktop, phone = found.get(element) or (NO_STYLE, NO_STYLE)
+            after = desktop.then(style) if on_desktop else desktop
+            if on_phone:
+                phone = after if on_desktop and phone is desktop else phone.then(style)
+            found[element] = after, phone
+    return found, len(rules) <= room
 
 
-def _after(earlier: Declarations, later: Declarations) -> Declarations:
-    return earlier + later if len(earlier) < 20 else tuple(dict(earlier + later).items())
+def _wanted(document: Document, sheets: list[Element]) -> list[tuple[int, int, str, int, Style]]:
+    """The specificity, order, selector, layouts and style of each rule that may matter."""
+    wanted: list[tuple[int, int, str, int, Style]] = []
+    names = {".": _names(_CLASSES(document)), "#": _names(_IDS(document))}
+    for sheet in sheets:
+        if (sheet.attr("type") or "text/css").strip().lower() != "text/css":
+            continue
+        for selectors, layouts, block in _rules(
+            sheet.text, layouts_of(f"@media {sheet.attr('media') or ''}"[:300])
+        ):
+            usable = _usable(selectors, names)
+            if usable and (style := style_of(block)) is not NO_STYLE:
+                for selector, specificity in usable:
+                    wanted.append((specificity, len(wanted), selector, layouts, style))
+    return wanted
+
+
+def _names(attributes: Any) -> set[str]:
+    return set(" ".join(attributes).lower().split())
 
 
 def _select(document: Document, selector: str) -> list[Element]:
     try:
-        return document.select(selector) if len(selector) < 500 else []
+        return document.select(selector) if len(selector) < MAX_SELECTOR else []
     except (ValueError, RecursionError):  # A browser ignores it too.
         return []
 
 
-@lru_cache(maxsize=2048)
-def _about(selector: str) -> tuple[str, tuple[int, ...]]:
-    """A class without which it matches nothing, and its specificity."""
-    required = _REQUIRED_CLASS.match(selector)
-    specificity = tuple(len(kind.findall(selector)) for kind in (_IDS, _CLASSES, _TAGS))
-    return required[1].lower() if required else "", specificity
+@cython.cfunc
+def _usable(selectors: str, names: dict[str, set[str]]) -> list[tuple[str, int]]:
+    """Each selector of a list with its specificity, less those with a class or id that is not there."""
+    usable = []
+    start: index = 0
+    depth: index = 0
+    specificity: index = 0
+    previous: cython.Py_UCS4 = " "
+    is_possible = True
+    selectors += ","
+    for at in range(len(selectors)):
+        character: cython.Py_UCS4 = selectors[at]
+        if character == "," and not depth:
+            if is_possible:
+                usable.append((selectors[start:at], specificity))
+            start, specificity, is_possible = at + 1, 0, True
+        elif character in ".#[:":
+            specificity += 1_000_000 if character == "#" else 1000
+            if character in ".#" and not depth and is_possible and (name := _name_at(selectors, at + 1)):
+                is_possible = name in names[character]
+        elif character.isalpha() and previous in " \t\r\n,>+~(":
+            specificity += 1
+        depth += (character in "([") - (character in ")]")
+        previous = character
+    return usable
 
 
-def _all_rules(document: Document) -> Iterator[tuple[str, int, Declarations]]:
-    for sheet in document.iter_elements("style"):
-        if (sheet.attr("type") or "text/css").strip().lower() == "text/css":
-            yield from _rules(sheet.text, _layouts((sheet.attr("media") or "")[:300]))
+@cython.cfunc
+def _name_at(selector: str, start: index) -> str:
+    """Nothing if it has an escape."""
+    end: index = start
+    while end < len(selector) and (selector[end].isalnum() or selector[end] in "-_" or selector[end] > "~"):
+        end += 1
+    return (
+        ""
+        if selector[end : end + 1] == "\\" or (start > 1 and selector[start - 2] == "\\")
+        else selector[start:end].lower()
+    )
 
 
-def _rules(sheet: str, layouts: int) -> Iterator[tuple[str, int, Declarations]]:
-    if "/*" in sheet or "<!--" in sheet:
-        sheet = _COMMENT.sub(lambda found: found[1] or " ", sheet)
-    outer = []
-    for prelude, block, opens in _BRACE.findall(sheet):
-        if "@" in prelude:
-            prelude = prelude.rpartition(";")[2].lstrip()  # After @import or @charset.
-        if opens:
-            outer.append(layouts)
-            layouts &= _group(prelude[:300].lower())
-        elif block:
-            if layouts and (declared := declarations(block)) and not prelude.startswith("@"):
-                yield prelude, layouts, declared
-        elif outer and (not prelude or prelude.isspace()):
+@cython.cfunc
+def _rules(sheet: str, layouts: index) -> list[tuple[str, int, str]]:
+    """The selectors, layouts and declarations of each rule."""
+    rules, outer = [], []
+    prelude = ""
+    start: index = 0
+    is_open = False  # Whether the last brace opened a rule, or else an at-rule that holds others.
+    sheet = _without_comments(sheet) + "}"
+    for at in range(len(sheet)):
+        character: cython.Py_UCS4 = sheet[at]
+        if character == "{":
+            if is_open:
+                outer.append(layouts)
+                layouts &= layouts_of(prelude[:300])
+            prelude, is_open = sheet[start:at], True
+            prelude = prelude.rpartition(";")[2] if "@" in prelude else prelude  # After @import.
+        elif character != "}":
+            continue
+        elif is_open:
+            if layouts and "@" not in prelude:
+                rules.append((prelude, layouts, sheet[start:at]))
+            is_open = False
+        elif outer:
             layouts = outer.pop()
+        start = at + 1
+    return rules
 
 
-def _group(prelude: str) -> int:
-    """The layouts in which the rules inside an at-rule hold."""
-    if prelude.startswith("@media"):
-        return _layouts(prelude.removeprefix("@media"))
-    return DESKTOP | PHONE if prelude.startswith(("@supports", "@layer")) and " not " not in prelude else 0
-
-
-@lru_cache(maxsize=256)
-def _layouts(media: str) -> int:
-    queries = [query.strip() for query in media.lower().split(",")]
-    return sum(layout for layout, width in _WIDTHS.items() if any(_holds(query, width) for query in queries))
-
-
-def _holds(query: str, width: int) -> bool:
-    if query.startswith("not "):
-        return not _holds(query[4:], width)
-    return not _OTHER_MEDIA.match(query) and all(_has(width, *one) for one in _FEATURE.findall(query))
-
-
-def _has(width: int, feature: str, relation: str, value: str) -> bool:
-    is_minimum = "min-" in feature or ">" in relation
-    if feature.endswith(("width", "height")) and (limit := pixels(value)) is not None:
-        size = width if feature.endswith("width") else 700
-        return size >= limit if is_minimum else size <= limit
-    if feature == "prefers-color-scheme":
-        return value == "light"
-    # What we do not know holds on the phone alone, so it can show text and never hide it.
-    return is_minimum or width == _WIDTHS[PHONE]
+@cython.cfunc
+def _without_comments(sheet: str) -> str:
+    """Braces in strings go too."""
+    pieces = []
+    taken: index = 0
+    quote: index = 0
+    for at in range(len(sheet)):
+        character: cython.Py_UCS4 = sheet[at]
+        if at < taken:
+            continue
+        if character == "\n" or ord(character) == quote:
+            quote = 0
+        elif quote and character in "{}":
+            pieces.append(sheet[taken:at])
+            taken = at + 1
+        elif not quote and character in "\"'":
+            quote = ord(character)
+        elif not quote and character == "/" and sheet.startswith("/*", at):
+            pieces.append(sheet[taken:at])
+            end: index = sheet.find("*/", at + 2)
+            taken = end + 2 if end >= 0 else len(sheet)
+    return "".join([*pieces, sheet[taken:]]).replace("<!--", " ").replace("-->", " ")

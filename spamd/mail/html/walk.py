@@ -1,0 +1,122 @@
+# cython: annotation_typing=True, infer_types=True
+"""Walks an HTML5 tree for the text that can be seen, on a desktop or on a phone, and for its links."""
+
+import cython
+from cython.cimports.native import index
+from turbohtml import Doctype, Document, Element, Node, Text
+
+from spamd.mail.html.elements import BLOCKS, NOT_TEXT, WITH_ATTRIBUTES, style_of_attributes
+from spamd.mail.html.styles import GONE, NO_STYLE, USUAL, Look, Style, style_of
+
+MAX_ELEMENTS = 40_000
+
+_LINKING = {"a": "href", "area": "href", "form": "action", "frame": "src"}
+_LINK_COLOUR, _USUAL_SIZE = style_of("color:#0000ee"), style_of("font-size:16px")
+
+
+class TooLargeError(Exception):
+    pass
+
+
+def walk(
+    document: Document, sheets: dict[Element, tuple[Style, Style]]
+) -> tuple[str, str, list[tuple[str, str]]]:
+    """The text that is shown, the text that is hidden, and the target and text of each link that is shown."""
+    walker = _Walker(document, sheets)
+    walker.visit(document, USUAL, USUAL)
+    return "".join(walker.shown), "".join(walker.hidden), walker.links
+
+
+@cython.final
+@cython.cclass
+class _Walker:
+    sheets: dict[Element, tuple[Style, Style]]
+    attributes: dict[Element, Style]
+    #: Without a doctype, a table does not inherit its font size.
+    has_quirks: cython.bint
+    shown: list[str]
+    #: Whether `shown` ends with a gap between words.
+    is_parted: cython.bint
+    hidden: list[str]
+    links: list[tuple[str, str]]
+    room: index
+
+    def __init__(self, document: Document, sheets: dict[Element, tuple[Style, Style]]) -> None:
+        self.sheets = sheets
+        self.attributes = {
+            element: style_of_attributes(element) for element in document.select(WITH_ATTRIBUTES)
+        }
+        self.has_quirks = Doctype not in map(type, document)
+        self.shown, self.hidden, self.links = [], [], []
+        self.room = MAX_ELEMENTS
+
+    @cython.cfunc
+    def visit(self, parent: Node, look: Look, on_phone: Look) -> None:
+        for node in parent:
+            if type(node) is Element:
+                self._element(node, look, on_phone)
+            elif type(node) is Text:
+                text: str = node.data
+                if text.isspace():
+                    self._part(True)
+                elif look.is_legible or on_phone.is_legible:
+                    self.shown.append(text)
+                    self.is_parted = False
+                else:
+                    self.hidden.append(text)
+                    self._part(look.takes_room)
+
+    @cython.cfunc
+    def _element(self, element: Element, outer: Look, outer_on_phone: Look) -> None:
+        tag: str = element.tag
+        is_block = tag in BLOCKS
+        if not is_block and tag in NOT_TEXT:
+            return
+        self.room -= 1
+        if self.room < 0:
+            raise TooLargeError
+        style, style_on_phone = self._styles(element, tag)
+        look = on_phone = outer.within(style, tag, is_block) if style is not NO_STYLE else outer
+        if style_on_phone is not style or outer_on_phone is not outer:
+            on_phone = outer_on_phone.within(style_on_phone, tag, is_block)
+            style = style_on_phone if look is GONE else style
+        is_gone = look is GONE and on_phone is GONE
+        gap = style.parts_words(is_block) if style is not NO_STYLE and (is_gone or tag != "br") else is_block
+        self._part(gap)
+        if is_gone:
+            self.hidden.append(element.remove("style,script").text)
+        elif tag in _LINKING:
+            self._link(element, element.attr(_LINKING[tag]), look, on_phone)
+        else:
+            self.visit(element, look, on_phone)
+        self._part(gap)
+
+    @cython.cfunc
+    def _part(self, is_gap: cython.bint) -> cython.void:
+        if is_gap and not self.is_parted:
+            self.shown.append("\n")
+            self.is_parted = True
+
+    @cython.cfunc
+    def _link(self, element: Element, target: str | None, look: Look, on_phone: Look) -> None:
+        start, hidden = len(self.shown), len(self.hidden)
+        self.visit(element, look, on_phone)
+        text = "".join([piece[:200] for piece in self.shown[start : start + 200]])
+        if target and (len(self.hidden) == hidden or text.strip()):
+            self.links.append((target, text))
+
+    @cython.cfunc
+    def _styles(self, element: Element, tag: str) -> tuple[Style, Style]:
+        """On a desktop and on a phone: what its tag and attributes say, then the sheets, then its own."""
+        default = self.attributes.get(element, NO_STYLE) if self.attributes else NO_STYLE
+        if tag == "a" and element.attr("href"):
+            default = _LINK_COLOUR.then(default)
+        elif self.has_quirks and tag == "table":
+            default = _USUAL_SIZE.then(default)
+        own = style_of(block) if (block := element.attr("style")) else NO_STYLE
+        if not (self.sheets and (sheets := self.sheets.get(element))):
+            style = own if default is NO_STYLE else default.then(own)
+            return style, style
+        desktop, phone = sheets
+        style = default.then(desktop).then(own)
+        return style, style if phone is desktop else default.then(phone).then(own)
