@@ -367,6 +367,8 @@ def test_thresholds_are_measured_on_the_sites_lessons_while_mail_flows(page, sit
     page.goto("/threshold")
     press(page, "Measure")
     expect(page.get_by_role("progressbar")).to_be_visible()
+    [web], [worker] = site.daemon.children("web"), site.daemon.children("worker")
+    assert web.nice() > worker.nice()
     assert "verdict=ham" in site.send("colleague1@work.example")
     says(page, "There are too few lessons to promise 1 in 1,000")
     expect(rows(page).filter(has_text="Now")).to_have_text(re.compile(r"0\.9\s+Now\s+[\d.]+%"))
