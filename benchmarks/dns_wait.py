@@ -2,6 +2,7 @@
 
 Each message is signed, and checked for SPF, DKIM, DMARC, reverse DNS and two lists. In the first run each has
 a client and a domain of its own, so that no cache helps. In the second, the same senders write again.
+Then the resolver falls silent, which should cost no more than to turn DNS off.
 """
 
 import argparse
@@ -11,11 +12,12 @@ from ipaddress import ip_address
 
 from benchmarks import harness
 from spamd.config.section import Address
-from spamd.gateways.milter_client import MilterSession, Step, greeting, transaction
+from spamd.gateways.milter_client import MilterSession, Step, deliver, greeting, transaction
 from tests import samples
 from tests.senders.signing import key_record, signed
 from tests.servers.daemon import Daemon
 from tests.servers.dns import Dns, domain_list, host, ip_list, txt
+from tests.servers.process import wait_until
 
 IN_FLIGHT, DELAY, TARGET = 200, 0.05, 300
 LISTS = '[[dns.lists]]\nzone = "bl.example"\n[[dns.lists]]\nzone = "dbl.example"\nkind = "domain"\n'
@@ -69,6 +71,15 @@ def main() -> None:
         passed = daemon.metric("spamd_sender_results_total", check="dmarc", result="pass")
         report.heading("Both")
         report.ratio("Messages that passed DMARC", passed, 2 * count, "", at_least=1)
+        report.heading("A silent resolver, against DNS off")
+        dns.silent = ("",)
+        wait_until(
+            lambda: deliver(daemon.milter, samples.ham()) and daemon.metric("spamd_dns_resolver_silent")
+        )
+        silent = load.submit(replay, str(daemon.milter), messages).result()
+        daemon.reload("[dns]\nenabled = false\n")
+        off = load.submit(replay, str(daemon.milter), messages).result()
+        report.ratio("Messages a second", count / silent, count / off, "", at_least=0.9)
         harness.require_scores(daemon)
     report.finish()
 
