@@ -24,6 +24,7 @@ _CACHE_BYTES, _ENTRY_BYTES = 16 * 1024 * 1024, 500
 # c-ares waits for as little as 250 ms at first, and doubles that at each try.
 _TIMEOUT, _TRIES = 0.5, 4
 _ODD_THREADS, _ODD_TIMEOUT = 8, 2
+_BUFFER = 1024 * 1024  # The answers for some hundred messages may come at once.
 
 
 Waiter = Callable[[Question, Answer], None]
@@ -128,7 +129,12 @@ def ask_afresh(servers: Sequence[str], questions: Sequence[Question], timeout: f
 
 
 def _channel(servers: Sequence[str]) -> pycares.Channel:
-    return pycares.Channel(servers=[str(server) for server in servers], timeout=_TIMEOUT, tries=_TRIES)
+    return pycares.Channel(
+        servers=[str(server) for server in servers],
+        timeout=_TIMEOUT,
+        tries=_TRIES,
+        socket_receive_buffer_size=_BUFFER,
+    )
 
 
 def _send(channel: pycares.Channel, question: Question, replies: SimpleQueue[Any]) -> None:

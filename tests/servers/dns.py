@@ -11,6 +11,7 @@ import asyncio
 import socket
 import subprocess
 import threading
+from collections import deque
 from ipaddress import ip_address
 
 from tests.servers.process import free_port, need, wait_until
@@ -26,6 +27,7 @@ local-ttl={ttl}
 pid-file=
 log-facility=-
 """
+_AT_ONCE = 200  # More would overflow the socket of dnsmasq.
 _SERVFAIL = b"\x81\x82"
 
 
@@ -83,7 +85,7 @@ class Dns:
         self._loop = asyncio.new_event_loop()
         self._front, self._back = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
         self._front.bind(("127.0.0.1", self.port))
-        self._waiting, self._number = {}, 0
+        self._queued, self._waiting, self._number = deque(), {}, 0
         for side, handle in ((self._front, self._query), (self._back, self._answer)):
             side.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
             self._loop.add_reader(side, handle)
@@ -124,11 +126,17 @@ class Dns:
         if name.endswith(self.broken):
             self._front.sendto(packet[:2] + _SERVFAIL + packet[4:], client)
         elif not name.endswith(self.silent):
+            self._queued.append((packet, client, self._loop.time()))
+            self._pass_on()
+
+    def _pass_on(self):
+        while self._queued and len(self._waiting) < _AT_ONCE:
             self._number = (self._number + 1) % 65536
-            self._waiting[self._number] = packet[:2], client
+            self._waiting[self._number] = packet, _, _ = self._queued.popleft()
             self._back.sendto(self._number.to_bytes(2) + packet[2:], ("127.0.0.1", self.direct_port))
 
     def _answer(self):
         packet = self._back.recv(4096)
-        number, client = self._waiting.pop(int.from_bytes(packet[:2]))
-        self._loop.call_later(self.delay, self._front.sendto, number + packet[2:], client)
+        query, client, asked_at = self._waiting.pop(int.from_bytes(packet[:2]))
+        self._loop.call_at(asked_at + self.delay, self._front.sendto, query[:2] + packet[2:], client)
+        self._pass_on()
