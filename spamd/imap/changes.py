@@ -8,7 +8,7 @@ from spamd.imap.moves import Change, Presence
 from spamd.imap.records import MOST_COPIES, Copy, MailboxIndex, Record
 from spamd.imap.replies import FetchedHeader, Flag
 from spamd.mail.headers import header, our_verdict
-from spamd.mail.identity import digest
+from spamd.mail.identity import delivery, digest
 
 _CLOCK_SKEW = 3600
 
@@ -62,6 +62,12 @@ class ChangeLog:
             record = self._index.records[key]
             record.lost |= bool(before.places) and not record.live
 
+    def key(self, start: bytes) -> bytes:
+        """Cyrus gives two deliveries in one second the same Received lines. Our verdicts may still differ."""
+        key, verdict = delivery(start), our_verdict(start)
+        first = self._index.records.get(key)
+        return key + str(verdict).encode() if first and first.verdict is not verdict else key
+
     def add(self, key: bytes, copy: Copy, fetched: FetchedHeader) -> None:
         read, start = min(fetched.received, self._now), fetched.start
         if key in self._index.records:
@@ -94,8 +100,9 @@ class ChangeLog:
         self.drop((copies := self.copies(name)).values())
         return bool(copies)
 
-    def forget_copy(self, key: bytes, name: str, uid: int) -> None:
+    def forget_copy(self, name: str, fetched: FetchedHeader) -> None:
         """Have a copy count as new when it is added again, since the pass that found it could not act."""
+        key, uid = self.key(fetched.start), fetched.uid
         if record := self._index.records.get(key):
             record.copies = [copy for copy in record.copies if (copy.folder, copy.uid) != (name, uid)]
             self._retried.add(key)

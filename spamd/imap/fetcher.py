@@ -1,6 +1,6 @@
 """Fetches headers and messages for one pass. What it cannot get is tried again later, and stops nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 import structlog
@@ -10,7 +10,6 @@ from spamd.imap.parser import Parsed, ParseError, Parser
 from spamd.imap.records import Copy, Summary
 from spamd.imap.replies import FetchedHeader
 from spamd.imap.session import ImapSession
-from spamd.mail.identity import delivery
 
 #: Each failure may cost a time-out and a login. After this many, the rest waits for the next pass.
 _FAILURES_A_PASS = 5
@@ -34,7 +33,7 @@ class Fetcher:
         for uid in sorted(missing):
             self._defer(Copy(name, uid, 0), _NOT_GIVEN, failed=False)
 
-    def retry_headers(self, forget: Callable[[bytes, str, int], None]) -> Iterator[tuple[str, FetchedHeader]]:
+    def retry_headers(self) -> Iterator[tuple[str, FetchedHeader]]:
         """Fetch those that are due one by one, so that a bad message fails alone."""
         retries, self._summary.retries = self._summary.retries, []
         for retry in sorted(retries, key=attrgetter("failures", "folder")):
@@ -51,7 +50,6 @@ class Fetcher:
             elif self._session.present([uid]):
                 self._earlier_failures[name, uid] = retry.failures
                 if header := next(self._session.headers([uid]), None):
-                    forget(delivery(header.start), name, uid)
                     yield name, header
                 else:
                     self._defer(Copy(name, uid, 0), _NOT_GIVEN)

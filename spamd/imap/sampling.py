@@ -14,7 +14,7 @@ from spamd.learning import policy
 from spamd.learning.opinion import Hint
 from spamd.learning.policy import Teach
 from spamd.mail.features import correspondent
-from spamd.mail.headers import value
+from spamd.mail.headers import our_verdict, value
 from spamd.mail.parse import text_only
 
 _OWN_ADDRESSES = 20
@@ -146,7 +146,9 @@ def _sample_sent(outcome: Outcome, sent: Sequence[SentMessage], most: int) -> in
     for one in newest[: max(most, 0)]:
         for message in outcome.fetch(one.copy):
             if outcome.verdict(text := text_only(message.mail)) is not Verdict.SPAM:
-                new = Record(one.digest, None, one.sent, [one.copy], Placement.KEPT, outcome.now)
+                new = Record(
+                    one.digest, our_verdict(message.header), one.sent, [one.copy], Placement.KEPT, outcome.now
+                )
                 record = outcome.index.records.setdefault(one.key, new)
                 outcome.add(record, [message._replace(mail=text, header=b"")], _SENT)
     return len(outcome.opinions) - before

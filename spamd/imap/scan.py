@@ -17,7 +17,6 @@ from spamd.imap.records import MOST_RECORDS, Copy, FolderState, MailboxIndex
 from spamd.imap.replies import FetchedHeader, FolderStatus
 from spamd.imap.sent import SentMessage, sent_message
 from spamd.imap.session import ImapSession
-from spamd.mail.identity import delivery
 
 #: The newest messages that are read on first sight: of the Inbox and Sent, and of each other kept folder.
 FIRST_OF_INBOX, FIRST_OF_OTHERS = 500, 100
@@ -64,7 +63,8 @@ class Scan:
             if not self._catch_up(folders, stale):
                 break
             folders = list_again()
-        for name, header in self._fetcher.retry_headers(self.log.forget_copy):
+        for name, header in self._fetcher.retry_headers():
+            self.log.forget_copy(name, header)
             self._note(name, header)
         self._index.summary.unsettled = sorted(self._half_moved())
         restored = self._replaced or self.log.reappeared() >= _RESTORE_SIZE
@@ -167,7 +167,7 @@ class Scan:
         return self._fetcher.headers(name, newest)
 
     def _note(self, name: str, header: FetchedHeader, turned: bool = False, replaced: bool = False) -> bytes:
-        key, copy = delivery(header.start), Copy(name, header.uid, header.flags)
+        key, copy = self.log.key(header.start), Copy(name, header.uid, header.flags)
         known = key in self._index.records
         if self._folders[name].role is Role.SENT:
             self.sent_messages += filter(None, [sent_message(copy, header)])

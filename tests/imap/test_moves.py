@@ -203,6 +203,11 @@ def test_mail_sent_twice_is_no_rescue_and_no_sample(site):
     assert not site.lessons()
 
 
+def test_a_second_delivery_with_the_same_received_lines_is_known_by_its_verdict(site, alice):
+    alice.append("Junk", marked(spam())).sync().append("INBOX", MISSED).delete("Junk").sync()
+    assert not site.lessons()
+
+
 def test_a_second_spam_folder_is_junk_too(site, alice):
     alice.create("Spam").deliver(MISSED).deliver(LOST).sync()
     alice.move("INBOX", "Spam").move("Junk", "Spam").sync()
