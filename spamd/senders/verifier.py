@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from spamd.config import Settings
 from spamd.config.dns import Dns
-from spamd.senders.lookups import harmless
 from spamd.senders.relays import Client
-from spamd.senders.verification import Verification, VerificationByDns
-from spamd.senders.watchdog import Watchdog
+from spamd.senders.verification import Verification
+
+if TYPE_CHECKING:
+    from spamd.senders.watchdog import Watchdog
 
 
 class Verifier:
@@ -28,7 +30,7 @@ class Verifier:
             return Verification(settings, None)
         watchdog = self._watchdog
         if watchdog and watchdog.resolver_up:
-            return VerificationByDns(settings, client, watchdog, self._before_waiting)
+            return self._by_dns(settings, client, watchdog, self._before_waiting)
         return Verification(settings, client)
 
     def refresh(self) -> Settings:
@@ -47,6 +49,16 @@ class Verifier:
                 if self._watchdog:
                     self._watchdog.close()
                 self._watchdog = None
-                with harmless():
-                    self._watchdog = Watchdog(dns) if dns.enabled else None
+                if dns.enabled:
+                    self._start(dns)
             self._dns = dns  # Last, so that until now other messages wait at the lock.
+
+    def _start(self, dns: Dns) -> None:
+        # Their libraries take 10 MB, which no other process needs.
+        from spamd.senders.by_dns import VerificationByDns
+        from spamd.senders.lookups import harmless
+        from spamd.senders.watchdog import Watchdog
+
+        self._by_dns = VerificationByDns
+        with harmless():
+            self._watchdog = Watchdog(dns)

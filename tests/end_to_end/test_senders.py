@@ -259,7 +259,10 @@ def test_silent_dns_delays_little_and_proves_nothing(milter, daemon, dns):
     wait_until(lambda: daemon.metric("spamd_dns_resolver_silent"))
     dns.silent = ()
     wait_until(lambda: not daemon.metric("spamd_dns_resolver_silent"))
-    assert verdict_on(milter, mail("x@new.a.example"), "203.0.113.7", "x@new.a.example") == "spam"
+    # A query from the silent time may still be under way, and is shared until it fails.
+    wait_until(
+        lambda: verdict_on(milter, mail("x@new.a.example"), "203.0.113.7", "x@new.a.example") == "spam"
+    )
 
 
 @pytest.mark.parametrize("helo", [[], [Step(b"H", b"\xff.example\0")]], ids=["none", "not UTF-8"])

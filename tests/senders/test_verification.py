@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client import REGISTRY
 
-from spamd.senders import spf, verification
+from spamd.senders import by_dns, spf
 from spamd.senders.authentication import Authentication
 from tests.senders.checking import FORGER, HONEST, Checker, mail
 from tests.senders.signing import key_record, sealed, signed
@@ -65,7 +65,7 @@ def test_a_senders_silent_dns_costs_the_wait_and_hides_no_forgery(fresh, dns):
     dns.silent = ("tarpit.example",)
     started = time.monotonic()
     found = fresh(signed(mail(), "tarpit.example"), helo="tarpit.example", sender="x@tarpit.example")
-    assert time.monotonic() - started < 2 * verification.WAIT
+    assert time.monotonic() - started < 2 * by_dns.WAIT
     assert (found.spf, found.dkim, found.helo, found.dmarc) == ("unknown", "unknown", "unknown", "fail")
     assert not resolver_is_silent()
     assert fresh(SIGNED, HONEST).dmarc == "pass"
@@ -111,7 +111,7 @@ def test_a_relay_is_never_checked_in_place_of_the_sender(dns):
 
 
 def test_a_fault_in_the_checks_leaves_the_client_and_no_result(fresh, monkeypatch):
-    monkeypatch.setattr(verification, "author_domains", None)
+    monkeypatch.setattr(by_dns, "author_domains", None)
     assert fresh(SIGNED) == Authentication(FORGER)
 
 
