@@ -18,7 +18,7 @@ from spamd.store.history.database import History
 from spamd.store.history.record import Record
 
 MOST_WAITING = 20_000
-_BATCH = 2000
+_BATCH = 1000
 _WRITE_SECONDS = 1
 _EXPIRY_SECONDS = 600
 

@@ -24,7 +24,7 @@ from spamd.store.history.record import Record
 #: A record, and the mail if it is to be learned as a spam sample. Encoded, since a gateway only passes it on.
 Notes = bytes
 
-_OUTBOX_SIZE = 2 * 1024 * 1024
+_OUTBOX_SIZE = 1024 * 1024  # About 2,000 messages.
 _DRAIN_SECONDS = 0.1
 _SCORED = (Verdict.SPAM, Verdict.UNSURE, Verdict.HAM)
 

@@ -4,6 +4,7 @@ It has one thread and, once started, touches no mail and no database: it can alw
 """
 
 import contextlib
+import ctypes
 import gc
 import resource
 import signal
@@ -48,6 +49,7 @@ _WAIT_FOR_MODEL = 3
 _WAIT_FOR_GATEWAYS = GRACE + 10
 _WAIT_FOR_THE_REST = 10
 _MOST_CHANNELS = 64
+_MOST_HEAPS = -8  # M_ARENA_MAX
 
 log = structlog.get_logger()
 
@@ -56,6 +58,8 @@ def supervise(origin: Origin, settings: Settings) -> None:
     _refuse_a_foreign_database(settings)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with contextlib.suppress(AttributeError):  # glibc's heap for each thread gains nothing under the GIL.
+        ctypes.CDLL(None).mallopt(_MOST_HEAPS, 1)
     addresses = settings.listen.addresses()
     with contextlib.ExitStack() as stack:
         listeners = {
