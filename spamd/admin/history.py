@@ -112,7 +112,9 @@ def _cause(record: Record) -> str:
 
 def _described(record: Record, done: list[UserAction]) -> dict[str, Any]:
     ruled = record.decided_by not in (DecidedBy.SCORE, DecidedBy.SENDER_CHECKS)
-    reasons = [(record.decided_by, record.rule or _cause(record), 0.0)] * ruled + list(record.reasons)
+    reasons: list[tuple[str, str, float]] = [(record.decided_by, record.rule or _cause(record), 0.0)] * ruled
+    # Mail that was clearly good has no clues.
+    reasons += record.reasons or [("member", name, share) for name, share in record.shares.items()]
     other = {"name": record.other_filter, "verdict": counts.other_verdict(record)}
     described: dict[str, Any] = msgspec.to_builtins(
         {

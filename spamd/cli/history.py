@@ -128,7 +128,7 @@ def _in_full(one: dict[str, Any]) -> Iterator[str]:
         "Digest": one["digest"],
     }
     yield from (f"{name:13} {value}" for name, value in facts.items() if value)
-    if reasons := [reason for reason in one["reasons"] if reason["weight"]]:
+    if reasons := [reason for reason in one["reasons"] if reason["weight"] and reason["kind"] != "member"]:
         yield from ("", "Evidence at the time (a positive weight speaks for spam)")
         yield from (f"  {reason['weight']:+6.2f}  {reason['kind']:8} {reason['text']}" for reason in reasons)
     if one["users"]:

@@ -47,6 +47,13 @@ def test_json_is_all_that_matches_newest_first(site):
     assert found[0]["reasons"] == [{"kind": "list", "text": "block example.net", "weight": 0}]
 
 
+def test_the_reasons_of_clearly_good_mail_are_its_members_shares(settings):
+    with History.open(settings) as history:
+        records.write(history, [record(score=0.001, shares={"author": -4.5})])
+    (one,) = json.loads(cli(settings, "history", "--json"))
+    assert one["reasons"] == [{"kind": "member", "text": "author", "weight": -4.5}]
+
+
 def test_the_table_says_when_it_is_cut_short_and_mail_cannot_drive_the_terminal(site):
     table = cli(site, "history")
     assert len(table.splitlines()) == 52
