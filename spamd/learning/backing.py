@@ -27,14 +27,18 @@ class Signs(NamedTuple):
     wanted: int = 0
     #: It failed the sender checks.
     suspect: bool = False
+    #: How little it has of what spam needs, from 0 to 2.
+    harmless: int = 0
     newsletter: bool = False
     hint: Hint | None = None
     #: The same user taught the opposite before.
     reverses: bool = False
 
 
-#: How the model stands to an opinion, from for it to against it.
-AGREES, UNSURE, DOUBTS, SURE = STANCES = Stance(0.5, 0), Stance(0.5, 0.1), Stance(1, 0.5), Stance(2, 1)
+#: How the model stands to an opinion, from for it to against it. These index the next two.
+AGREES, UNSURE, DOUBTS, SURE = range(4)
+SURPRISES = (0, 0.1, 0.5, 1)
+NEEDS = (0.5, 0.5, 1, 2)
 #: The model is sure of ham below the first score, and of spam from the second. On modern mail, 60 of 64
 #: missed spams scored over the first, and 135 of 143 hams under it.
 SURE_HAM, SURE_SPAM = 0.2, 0.99
@@ -44,36 +48,43 @@ HALF = 0.5
 WEIGHTS = {None: 1, Hint.KEPT_BY_HAND: 1, Hint.FIRST_SIGHT: 1, Hint.AUTOMATIC: HALF}
 #: So much surprise from one user in a day is a mass move: ten moves against a model that is sure.
 MASS_MOVE = 10
-#: A newsletter that seems good needs this many times the reports.
-TASTE = 2
 #: Doubtful opinions that cost a user no weight. Four that held up earn one more.
 FORGIVEN = 3
 
 
-def stance(label: Label, signs: Signs, thresholds: Thresholds) -> Stance:
-    score, report = signs.score, label is Label.SPAM
-    if score is None:
-        step = 0
-    elif report:
-        step = sum(score < bound for bound in (thresholds.spam, thresholds.unsure, SURE_HAM))
-    else:
-        step = sum(score >= bound for bound in (thresholds.unsure, thresholds.spam, SURE_SPAM))
-        step = max(step, STANCES.index(DOUBTS) * signs.suspect)  # The score is without the sender checks.
-    need, surprise = STANCES[step]
-    # Suspect mail may be forged, so what the site thinks of its sender says nothing.
-    wanted = 0 if signs.suspect else signs.wanted
-    if signs.suspect if report else wanted:
-        need = STANCES[max(step - 1, 0)].need
-    elif wanted:
-        need, surprise = max(need, 1 + wanted), SURE.surprise
-    # That some are tired of a newsletter says little about it, and little about their care.
-    if report and signs.newsletter:
-        need, surprise = need * (TASTE if need >= SURE.need else 1), min(surprise, DOUBTS.surprise)
+def stance(label: Label, signs: Signs, thresholds: Thresholds, accounts: int) -> Stance:
+    need, surprise = (
+        _of_report(signs, thresholds, accounts) if label is Label.SPAM else _of_rescue(signs, thresholds)
+    )
     if signs.hint is Hint.FIRST_SIGHT:  # It is months of moves, and has a bound of its own.
         surprise = 0
     elif signs.hint is Hint.AUTOMATIC:  # Another filter's daily haul is no mass move.
-        surprise = min(surprise, UNSURE.surprise)
-    return Stance(need, SURE.surprise if signs.reverses else surprise)
+        surprise = min(surprise, SURPRISES[UNSURE])
+    return Stance(need, SURPRISES[SURE] if signs.reverses else surprise)
+
+
+def _of_report(signs: Signs, thresholds: Thresholds, accounts: int) -> Stance:
+    score, bounds = signs.score, (thresholds.spam, thresholds.unsure, SURE_HAM)
+    model = AGREES if score is None else sum(score < bound for bound in bounds)
+    if signs.suspect:  # It may be forged, so what the site thinks of its sender says nothing.
+        return Stance(NEEDS[max(model - 1, 0)], SURPRISES[model])
+    # The model doubts all mail that is strange to it, so its doubt says less of mail that looks harmless.
+    against = model and model + signs.harmless
+    need = max(NEEDS[min(against, SURE)], 1 + signs.wanted if signs.wanted else 0)
+    if (signs.newsletter and (against > SURE or signs.wanted)) or (signs.wanted and model == SURE):
+        need = max(need, accounts / 2)  # It is a matter of taste, which preferences are for.
+    model = SURE if signs.wanted else model
+    # To tire of a newsletter says little about a user's care.
+    return Stance(need, SURPRISES[min(model, DOUBTS) if signs.newsletter else model])
+
+
+def _of_rescue(signs: Signs, thresholds: Thresholds) -> Stance:
+    score, bounds = signs.score, (thresholds.unsure, thresholds.spam, SURE_SPAM)
+    model = AGREES if score is None else sum(score >= bound for bound in bounds)
+    if signs.suspect:  # The score is without the sender checks.
+        model = max(model, DOUBTS)
+    vouched = bool(signs.wanted and not signs.suspect)
+    return Stance(NEEDS[max(model - vouched, 0)], SURPRISES[model])
 
 
 def credit(label: Label, record: Iterable[StoredOpinion]) -> float:
@@ -88,7 +99,7 @@ def credit(label: Label, record: Iterable[StoredOpinion]) -> float:
             continue
         if one.reason is Reason.MASS_MOVE and one.state is not State.TAUGHT:
             accidents.add(one.made.date())
-        elif one.surprise >= SURE.surprise or one.state in (State.OUTVOTED, State.DROPPED):
+        elif one.surprise >= SURPRISES[SURE] or one.state in (State.OUTVOTED, State.DROPPED):
             doubted += 1
         elif one.surprise and one.state is State.TAUGHT:
             held_up += 1
@@ -97,4 +108,4 @@ def credit(label: Label, record: Iterable[StoredOpinion]) -> float:
 
 def is_suspect_after_restore(moves: Collection[StoredOpinion]) -> bool:
     """Their number counts too, since the model that scored them may be the one that they spoiled."""
-    return len(moves) >= MASS_MOVE or sum(one.surprise for one in moves) > SURE.surprise
+    return len(moves) >= MASS_MOVE or sum(one.surprise for one in moves) > SURPRISES[SURE]

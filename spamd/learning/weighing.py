@@ -35,6 +35,9 @@ class Weighing:
     def __init__(self, database: Database, connection: Connection, user: str, now: datetime) -> None:
         self._database, self._connection, self._user, self._now = database, connection, user, now
         self._own = {(one.digest, one.label): one for one in stored_opinions.by_user(connection, user)}
+        self._accounts = {account.name for account in watching.account_states(database)}
+        if user not in self._accounts:
+            self._accounts |= {user, *stored_opinions.tellers(connection)}
         #: The opinions that are the user's own doing.
         self.meant: list[Opinion] = []
         #: The opposite opinions that those replace, by digest. Of an old one, only its vote is left.
@@ -95,9 +98,14 @@ class Weighing:
             undone = self._taken_back.get(one.digest)
             if isinstance(undone, StoredOpinion):  # The model may have learned it since.
                 score = undone.score
-            suspect, newsletter = evidence.is_suspect(one.mail), is_newsletter(one.mail)
             signs = backing.Signs(
-                score, wanted[one.digest], suspect, newsletter, one.hint, _was_lesson(undone)
+                score,
+                wanted[one.digest],
+                evidence.is_suspect(one.mail),
+                evidence.harmlessness(one.mail),
+                is_newsletter(one.mail),
+                one.hint,
+                _was_lesson(undone),
             )
             yield StoredOpinion(
                 one.digest,
@@ -110,7 +118,7 @@ class Weighing:
                 features(one.mail).signature,
                 score,
                 credit[one.label] * backing.WEIGHTS.get(one.hint, 0),
-                *backing.stance(one.label, signs, self._database.settings.thresholds),
+                *backing.stance(one.label, signs, self._database.settings.thresholds, len(self._accounts)),
             )
 
     def _hold_oddities(self, new: Mapping[StoredOpinion, Opinion]) -> None:
@@ -143,16 +151,13 @@ class Weighing:
     def _decide(self, new: Mapping[StoredOpinion, Opinion]) -> dict[StoredOpinion, State]:
         """Return the earlier opinions that change with these, and their states before."""
         undecided = [one for one in new if one.state is State.WAITING]
-        accounts = {account.name for account in watching.account_states(self._database)}
-        if self._user not in accounts:
-            accounts |= {self._user, *stored_opinions.tellers(self._connection)}
-        if len(accounts) == 1 or not undecided:
+        if len(self._accounts) == 1 or not undecided:
             for one in undecided:
                 one.state = State.TAUGHT
             return {}
         earlier = [*self._own.values(), *stored_opinions.by_others(self._connection, self._user, COMPARED)]
         before = {one: one.state for one in earlier}
-        poll = Poll([*earlier, *new], accounts, self._now)
+        poll = Poll([*earlier, *new], self._accounts, self._now)
         for label in Label:
             if some := [one for one in undecided if one.label is label]:
                 poll.decide(some, moves={one for one in some if new[one].hint is None})

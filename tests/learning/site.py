@@ -32,7 +32,7 @@ def words(seed, count=40):
 
 def letter(name, copy=0, sender=None, head=""):
     """Copies of one name are near-duplicates. Other names have nothing in common."""
-    body = f"{words(name)} {words(f'{name} {copy}', 1)}"
+    body = f"{words(name)} {words(f'{name} {copy}', 1)} https://elsewhere.example/"
     raw = message(sender or f"from@{name}.example", words(name, 3), body, f"{name}-{copy}")
     return head.replace("\n", "\r\n").encode() + raw
 

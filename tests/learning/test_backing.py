@@ -28,6 +28,7 @@ from tests.learning.site import (
     letter,
     letters,
 )
+from tests.samples import message
 from tests.store.lessons import HAM, SPAM
 
 MAIL, COPY = letter("one"), letter("one", 1)
@@ -56,6 +57,26 @@ FORGED = Delivery("203.0.113.9", checks=("dmarc-reject",))
 def test_one_opinion_teaches_only_if_the_model_or_the_checks_back_it(site, label, score, more, taught):
     site.say(ALICE, label, score, MAIL, **more)
     assert (site.lesson(MAIL), site.held()) == (label if taught else None, [])
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "score", "users"),
+    [
+        ("", "Your order 1234 has left our warehouse. See https://shop.example/orders", UNSURE, 2),
+        ("", "Your order 1234 is held. Pay at https://other.example/", UNSURE, 1),
+        ("Reply-To: us@other.example\r\n", "Your order 1234 is held. Answer now.", UNSURE, 1),
+        ("List-Unsubscribe: <mailto:u@shop.example>\r\n", "This week in our shop.", UNSURE, 1),
+        ("List-Unsubscribe: <mailto:u@shop.example>\r\n", "This week in our shop.", DOUBTFUL_HAM, 2),
+        ("List-Id: <news.shop.example>\r\n", "This week in our shop.", UNSURE, 2),
+        ("List-Id: <news.shop.example>\r\n", "This week in our shop.", SURE_HAM, 8),
+    ],
+)
+def test_mail_that_looks_harmless_needs_more_reports(site, head, body, score, users):
+    raw = head.encode() + message("shop@shop.example", "Hello", body)
+    for user in OTHERS[:users]:
+        assert site.lesson(raw) is None
+        site.report(user, score, raw)
+    assert site.lesson(raw) is SPAM
 
 
 def test_with_one_account_every_move_teaches(sqlite_ledger):

@@ -89,9 +89,10 @@ def test_one_junked_sign_in_code_costs_nobody_else_theirs(office):
     codes = [
         message("login@tracker.example", "Your sign-in code", text.format(n * 7919), n) for n in range(52)
     ]
-    office.ledger.teach([vote(codes[51], HAM, Source.SAMPLE, office.bob.name)])
+    before = office.junked(codes[1:51])
     office.junk(office.alice, codes[:1])
-    assert (office.junked(codes[1:51]), office.junked(codes[1:51], office.alice)) == (0, 50)
+    assert (office.junked(codes[1:51]), office.junked(codes[1:51], office.alice)) == (before, 50)
+    assert taught(office, SPAM, codes) == 0
 
 
 def test_one_junked_mail_does_not_condemn_its_firms_disclaimer(office, ham):

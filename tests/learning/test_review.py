@@ -71,8 +71,8 @@ def test_an_unreviewed_batch_expires_unlearned(database):
 @pytest.mark.parametrize("users", [[ALICE], [ALICE, BOB]])
 def test_a_mailbox_restore_changes_nothing_until_it_is_approved(sqlite_ledger, users):
     site = Site(sqlite_ledger.database, users)
-    site.report(ALICE, UNSURE, NEWS)
-    site.rescue(ALICE, UNSURE, NEWS, hint=Hint.RESTORE)
+    site.report(ALICE, SURE_SPAM, NEWS)
+    site.rescue(ALICE, SURE_SPAM, NEWS, hint=Hint.RESTORE)
     assert site.held() == [(ALICE, "mailbox-restore", 1)]
     assert (site.lesson(NEWS), site.verdict(NEWS, ALICE)) == (SPAM, Verdict.SPAM)
     review.approve(site.database, 1)
