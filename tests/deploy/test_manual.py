@@ -11,7 +11,9 @@ from spamd.config import Settings
 from spamd.config.loading import Origin
 from tests.deploy.machine import CLONE
 
-LOG_CALL = re.compile(r'(?:partial\(log|(?:log|get_logger\(\))\.(?:debug|info|warning|error))[(,]\s*"([^"]+)"')
+LOG_CALL = re.compile(
+    r'(?:partial\(log|(?:log|get_logger\(\))\.(?:debug|info|warning|error))[(,]\s*"([^"]+)"'
+)
 SOURCES = [path.read_text() for path in (CLONE / "spamd").rglob("*.py")]
 
 
