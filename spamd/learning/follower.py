@@ -1,15 +1,16 @@
 """A model, and its place in the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
 from spamd import metrics
 from spamd.learning.priority import yielding_cpu
-from spamd.mail.features import features
+from spamd.learning.read_ahead import features_of
+from spamd.mail.features import Features
 from spamd.model.learner import Learner
 from spamd.store import correspondents, models
 from spamd.store.errors import DamagedError, StoreError
-from spamd.store.ledger import Head, Ledger, seed
+from spamd.store.ledger import Head, Ledger, Lesson, seed
 from spamd.store.models import Checkpoint
 
 #: Lessons learned between two looks at the ledger: about a tenth of a second's work.
@@ -55,7 +56,7 @@ class LedgerFollower:
         revision, position = self.mark
         return self.identity == head.identity and revision <= head.revision and position <= head.position
 
-    def study(self) -> int:
+    def study(self, read: Callable[[Lesson], Features] = features_of) -> int:
         """Learn the next few lessons, and say how many. Whatever is raised, no lesson is skipped."""
         with self.ledger.database.read():
             head = self.ledger.head()
@@ -67,7 +68,7 @@ class LedgerFollower:
                 self.learner.set_correspondents(correspondents.everyone(self.ledger.database))
                 self.correspondents = head.correspondents
         # One job at a time is faster than both in turn, which overflow the processor's caches.
-        featured = [(lesson, features(lesson.mail)) for lesson in yielding_cpu(lessons)]
+        featured = [(lesson, read(lesson)) for lesson in yielding_cpu(lessons)]
         for lesson, found in yielding_cpu(featured):
             prior = self.learner.learn(
                 found, lesson.label, lesson.source, seed(lesson.digest), lesson.known_sender
@@ -78,11 +79,11 @@ class LedgerFollower:
         self.caught_up = len(lessons) < STEP
         return len(lessons)
 
-    def catch_up(self) -> Iterator[None]:
+    def catch_up(self, read: Callable[[Lesson], Features] = features_of) -> Iterator[None]:
         """Yields once a lesson."""
         self.caught_up = False
         while not self.caught_up:
-            learned = self.study()
+            learned = self.study(read)
             if not (learned or self.caught_up):
                 raise StoreError(f"{self.ledger.database.name} was replaced while it was read: try again")
             yield from [None] * learned

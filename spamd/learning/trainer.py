@@ -18,6 +18,7 @@ import structlog
 from spamd import metrics
 from spamd.config import Settings
 from spamd.learning.follower import LedgerFollower
+from spamd.learning.read_ahead import reading_ahead
 from spamd.model.learner import Learner
 from spamd.store import models
 from spamd.store.database import Database, StoreError
@@ -232,8 +233,9 @@ def current(database: Database) -> Learner:
 def refresh(ledger: Ledger, progress: Progress = lambda lessons, *_: lessons) -> None:
     """Make the saved model exactly what the ledger teaches."""
     follower = LedgerFollower.exact(ledger)
-    for _ in progress(follower.catch_up(), "Learning", ledger.count_after(follower.mark.position)):
-        pass
+    with reading_ahead(ledger, position := follower.mark.position) as read:
+        for _ in progress(follower.catch_up(read), "Learning", ledger.count_after(position)):
+            pass
     follower.save()
 
 

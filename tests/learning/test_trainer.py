@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from spamd.config.model import Kind
 from spamd.labels import Source
-from spamd.learning import follower, trainer
+from spamd.learning import follower, read_ahead, trainer
 from spamd.learning.trainer import Trainer
 from spamd.mail.features import features
 from spamd.model.learner import Learner
@@ -209,3 +209,14 @@ def test_an_idle_trainer_frees_its_model_and_goes_on_from_it_when_a_lesson_comes
     assert (idle.step(), idle.live) == (False, None)
     ledger.teach(mixture(10, 11))
     wait_until(lambda: not idle.step() and published[-1] == taught_by(list(ledger.lessons())), "the lesson")
+
+
+def test_reading_ahead_on_another_core_teaches_the_same_model(ledger, monkeypatch):
+    monkeypatch.setattr(read_ahead, "WORTHWHILE", 0)
+    monkeypatch.setattr(read_ahead, "_PAGE", 7)
+    here = []  # What the other process appends stays there.
+    monkeypatch.setattr(read_ahead, "features", lambda mail: here.append(mail) or features(mail))
+    ledger.teach(mixture(0, 20))
+    trainer.refresh(ledger)
+    assert fingerprint(models.load(ledger.database)) == taught_by(list(ledger.lessons()))
+    assert here == []

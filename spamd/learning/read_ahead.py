@@ -1,0 +1,56 @@
+"""Finds the features of lessons on a second core, while the first learns the ones before."""
+
+import gc
+import multiprocessing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+
+from spamd.mail.features import Features, features
+from spamd.store.errors import StoreError
+from spamd.store.ledger import Ledger, Lesson
+
+#: For fewer lessons, starting a process gains nothing.
+WORTHWHILE = 2000
+_PAGE = 200
+
+
+def features_of(lesson: Lesson) -> Features:
+    return features(lesson.mail)
+
+
+@contextmanager
+def reading_ahead(ledger: Ledger, position: int) -> Iterator[Callable[[Lesson], Features]]:
+    """Yield a quicker `features_of` for the lessons after a position. It is as right if the process fails."""
+    if ledger.count_after(position) < WORTHWHILE:
+        yield features_of
+        return
+    ledger.database.close()  # No connection may cross the fork.
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    reader = multiprocessing.get_context("fork").Process(target=_read, args=(ledger, position, theirs, ours))
+    reader.start()
+    theirs.close()
+    page: dict[tuple[int, bytes], Features] = {}
+
+    def quicker(lesson: Lesson) -> Features:
+        nonlocal page, position
+        with suppress(EOFError, OSError):
+            while position < lesson.position:
+                position, page = ours.recv()
+        return page.get((lesson.position, lesson.digest)) or features_of(lesson)
+
+    try:
+        yield quicker
+    finally:
+        reader.kill()
+        reader.join()
+        ours.close()
+
+
+def _read(ledger: Ledger, position: int, learner: Connection, unused: Connection) -> None:
+    unused.close()
+    gc.freeze()
+    with suppress(StoreError, KeyboardInterrupt, BrokenPipeError):
+        while lessons := ledger.page(position, _PAGE):
+            position = lessons[-1].position
+            learner.send((position, {(one.position, one.digest): features_of(one) for one in lessons}))
