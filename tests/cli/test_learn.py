@@ -7,6 +7,7 @@ from spamd.labels import Source
 from spamd.mail.parse import GTUBE
 from spamd.store import models
 from tests import samples
+from tests.mail.wrappings import attached_message, multipart, plain
 from tests.servers.daemon import run_cli
 from tests.store.lessons import HAM, SPAM, cli, digests, fingerprint, ham, mixture, spam, taught_by
 
@@ -83,3 +84,21 @@ def test_a_mistake_in_the_command_teaches_nothing(mail, tmp_path):
     assert "--spam" in cli(settings, "learn", "spam0.eml", status=2)
     assert "only once" in cli(settings, "learn", "--spam", "-", "--ham", "-", status=2)
     assert not settings.data.exists()
+
+
+@on_sqlite
+@pytest.mark.parametrize("parameters", ["", "; x-spam-type=original"])
+def test_the_lesson_is_the_spam_inside_a_forward_or_a_filters_report(
+    settings, ledger, mail, tmp_path, parameters
+):
+    parts = plain("This is spam."), attached_message(samples.spam(0), parameters)
+    (tmp_path / "wrapped.eml").write_bytes(b"From: bob@example.org\nSubject: Look\n" + multipart(*parts))
+    assert "1 learned, 1 already known" in cli(settings, "learn", "--spam", "wrapped.eml", "spam0.eml")
+
+
+@on_sqlite
+def test_an_empty_mbox_is_an_error_and_the_rest_is_learned(settings, ledger, mail, tmp_path):
+    (tmp_path / "junk.mbox").touch()
+    output = cli(settings, "learn", "--spam", "junk.mbox", "--ham", "ham.mbox.gz", status=1)
+    assert "3 learned" in output
+    assert "junk.mbox is empty" in output

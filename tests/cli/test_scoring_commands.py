@@ -12,6 +12,7 @@ import pytest
 
 from spamd.mail.parse import GTUBE
 from tests import samples
+from tests.mail import wrappings
 from tests.servers.daemon import run_cli
 
 LESSONS = 120
@@ -141,6 +142,16 @@ def test_explain_gives_the_words_that_weighed_each_way(site):
     assert site("check", "-", stdin=raw).stdout.split()[:2] == [found["verdict"], f"{found['score']:.3f}"]
     assert 0 <= found["chi2"] <= 1
     assert 0 <= found["logistic"] <= 1
+
+
+def test_explain_shows_what_was_read(site):
+    markup = "<p hidden>agenda</p><a href='https://win.example/a'>www.bank.com</a>"
+    raw = b"From: a@b.example\nSubject: You won $12,400.00\n" + wrappings.html(markup)
+    read = json.loads(site("explain", "--json", "-", stdin=raw).stdout)["read"]
+    assert (read["text"], read["links"]) == ("www.bank.com", ["https://win.example"])
+    shown = site("explain", "-", stdin=raw).stdout
+    assert "Subject   You won $12,400.00\n" in shown
+    assert "  www.bank.com\n  Links: https://win.example\n  Links that show another domain: 1\n" in shown
 
 
 def test_explain_lets_no_mail_act_on_the_terminal(site):

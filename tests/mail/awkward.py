@@ -29,6 +29,10 @@ def numbered(template, count=MANY):
     return b"".join(template % number for number in range(count))
 
 
+def reopened(tags):
+    return html(b"<style>*, .a {color:red}</style>", SPAM_TEXT, b"<p>", tags, b"<p>x" * MANY)
+
+
 def attachment(megabytes):
     lines = (b"QUJD" * 19 + b"\r\n") * (megabytes * 13_000)
     return b"Content-Type: application/zip\r\nContent-Transfer-Encoding: base64\r\n\r\n" + lines
@@ -50,6 +54,20 @@ AWKWARD = {
     "MIME nested 10,000 deep": lambda: nested(MANY),
     "HTML nested 10,000 deep": lambda: html(b"<div>" * MANY, SPAM_TEXT),
     "misnested formatting": lambda: html(numbered(b"<b a=%d>"), b"<p> " * MANY, SPAM_TEXT),
+    "a header of encoded words that never end": lambda: b"Cc:" + b" =?a" * 95_000 + b"\r\n" + html(SPAM_TEXT),
+    "a file name of them": lambda: multipart(
+        b"Content-Type: a/b; name=" + b" =?a" * 90_000, b"\r\n" + SPAM_TEXT
+    ),
+    "a long style on an unclosed tag": lambda: reopened(b'<b style="%b">' % (b"color:red;" * 15_000)),
+    "a long link that is never closed": lambda: reopened(b'<a href="http://a/%b">' % (b"=http" * 30_000)),
+    "many classes on an unclosed tag": lambda: reopened(b'<b class="%b">' % (b"a " * 75_000)),
+    "500 unclosed tags": lambda: reopened(numbered(b"<b a=%d>", 500)),
+    "4,000 rules for 10,000 elements": lambda: html(
+        b"<style>", b"*{color:red}" * 4000, b"</style>", SPAM_TEXT, b"<p>" * MANY
+    ),
+    "messages nested 10,000 deep": lambda: multipart(
+        b"\r\n" + SPAM_TEXT, b"Content-Type: message/rfc822\r\n\r\n" * MANY
+    ),
     "50,000 attributes": lambda: html(b"<p", numbered(b" a%d", 50_000), b">", SPAM_TEXT),
     "200,000 open brackets": lambda: html(SPAM_TEXT, b"< &" * 200_000),
     "200,000 dashes": lambda: html(SPAM_TEXT, b"<!--", b"- " * 200_000),

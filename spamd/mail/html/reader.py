@@ -1,31 +1,61 @@
 """Reads HTML into a page: the text that can be seen, where its links lead, and how much is hidden."""
 
-from contextlib import suppress
+from itertools import accumulate
+from typing import cast
 
-from turbohtml import Document, TokenType, parse, tokenize
+from turbohtml import Document, TokenType, XPath, parse, tokenize
 
 from spamd.mail import links
 from spamd.mail.html.elements import BLOCKS
 from spamd.mail.html.sheets import matched
-from spamd.mail.html.walk import TooLargeError, walk
+from spamd.mail.html.walk import walk
 from spamd.mail.page import MAX_BODY, Page, ends_and_middle, tidy
 
-#: Past this, all text counts as shown. Misnested tags can make a tree of 50 elements for each tag.
+#: Past these, all text counts as shown.
 MAX_TAGS = 30_000
+MAX_ELEMENTS = 40_000
 
 _EXCESSIVE = ("excessive-markup",)
+_COUNT = XPath("count(//*)")
+# HTML5 opens a copy of each of these, with all its attributes, in every block until it is closed.
+_FORMATTING = (
+    "a",
+    "b",
+    "big",
+    "code",
+    "em",
+    "font",
+    "i",
+    "nobr",
+    "s",
+    "small",
+    "strike",
+    "strong",
+    "tt",
+    "u",
+)
+_HARMLESS_COPIES = 20_000_000
 
 
 def read_html(html: str) -> Page:
     html = ends_and_middle(html, MAX_BODY)
-    tags = len(html) // 3 if len(html) < 2 * MAX_TAGS else html.count("<")
-    if tags <= MAX_TAGS:
-        with suppress(TooLargeError):
-            return _laid_out(parse(html, positions=False, allow_declarative_shadow_roots=False), tags)
+    if len(html) < 3 * MAX_TAGS or html.count("<") <= MAX_TAGS:
+        document = parse(html, positions=False, allow_declarative_shadow_roots=False)
+        elements = int(cast(float, _COUNT(document)))
+        if elements <= min(MAX_ELEMENTS, len(html) + 10) and not _is_swollen(document, len(html), elements):
+            return _laid_out(document, len(html), elements)
     return _without_layout(html)
 
 
-def _laid_out(document: Document, tags: int) -> Page:
+def _is_swollen(document: Document, size: int, elements: int) -> bool:
+    if size * elements < _HARMLESS_COPIES:
+        return False
+    formatting = document.iter_elements(_FORMATTING)
+    sizes = accumulate(len(one.attr(name) or "") + 1 for one in formatting for name in one.attrs)
+    return any(total > 10 * size for total in sizes)
+
+
+def _laid_out(document: Document, size: int, elements: int) -> Page:
     sheets, resources, found, base = [], [], [], ""
     for element in document.iter_elements(("style", "link", "base", "meta")):
         match element.tag:
@@ -37,7 +67,7 @@ def _laid_out(document: Document, tags: int) -> Page:
                 base = base or (element.attr("href") or "")[: links.MAX_LINK]
             case _ if (element.attr("http-equiv") or "").lower() == "refresh":
                 found += links.in_text(element.attr("content") or "")
-    styles, is_styled_whole = matched(document, sheets, tags) if sheets else ({}, True)
+    styles, is_styled_whole = matched(document, sheets, size, elements) if sheets else ({}, True)
     shown, hidden, anchors = walk(document, styles)
     deceptive = 0
     for target, label in anchors:

@@ -10,21 +10,27 @@ from turbohtml import Document, Element, XPath
 from spamd.mail.html.media import DESKTOP, PHONE, layouts_of
 from spamd.mail.html.styles import NO_STYLE, Style, style_of
 
-#: Selectors that are tried, times the document's tags.
-MAX_MATCHING = 3_000_000
+#: Keeps the time linear: elements times the length of the selectors tried, for each character of HTML.
+MATCHING_PER_CHARACTER = 100
 MAX_SELECTOR = 500
 
 _CLASSES, _IDS = XPath("//@class"), XPath("//@id")
 
 
 def matched(
-    document: Document, sheets: list[Element], tags: int
+    document: Document, sheets: list[Element], size: index, elements: index
 ) -> tuple[dict[Element, tuple[Style, Style]], bool]:
     """The style that the sheets give each element on a desktop and on a phone, and whether that is all."""
     found: dict[Element, tuple[Style, Style]] = {}
-    rules, room = _wanted(document, sheets), MAX_MATCHING // (tags + 100)
+    rules, affordable = _wanted(document, sheets), []
+    room: index = MATCHING_PER_CHARACTER * (size + 1000)
+    for rule in reversed(rules):
+        cost: index = elements * (len(rule[2]) + 20) + (5 * size if "*=" in rule[2] else 0)
+        if cost <= room:
+            room -= cost
+            affordable.append(rule)
     layouts: index
-    for _, _, selector, layouts, style in sorted(rules[max(len(rules) - room, 0) :]):
+    for _, _, selector, layouts, style in sorted(affordable):
         on_desktop, on_phone = layouts & DESKTOP != 0, layouts & PHONE != 0
         for element in _select(document, selector):
             desktop, phone = found.get(element) or (NO_STYLE, NO_STYLE)
@@ -32,7 +38,7 @@ def matched(
             if on_phone:
                 phone = after if on_desktop and phone is desktop else phone.then(style)
             found[element] = after, phone
-    return found, len(rules) <= room
+    return found, len(affordable) == len(rules)
 
 
 def _wanted(document: Document, sheets: list[Element]) -> list[tuple[int, int, str, int, Style]]:

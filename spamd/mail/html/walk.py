@@ -2,20 +2,13 @@
 """Walks an HTML5 tree for the text that can be seen, on a desktop or on a phone, and for its links."""
 
 import cython
-from cython.cimports.native import index
 from turbohtml import Doctype, Document, Element, Node, Text
 
 from spamd.mail.html.elements import BLOCKS, NOT_TEXT, WITH_ATTRIBUTES, style_of_attributes
 from spamd.mail.html.styles import GONE, NO_STYLE, USUAL, Look, Style, style_of
 
-MAX_ELEMENTS = 40_000
-
 _LINKING = {"a": "href", "area": "href", "form": "action", "frame": "src"}
 _LINK_COLOUR, _USUAL_SIZE = style_of("color:#0000ee"), style_of("font-size:16px")
-
-
-class TooLargeError(Exception):
-    pass
 
 
 def walk(
@@ -39,7 +32,6 @@ class _Walker:
     is_parted: cython.bint
     hidden: list[str]
     links: list[tuple[str, str]]
-    room: index
 
     def __init__(self, document: Document, sheets: dict[Element, tuple[Style, Style]]) -> None:
         self.sheets = sheets
@@ -48,7 +40,6 @@ class _Walker:
         }
         self.has_quirks = Doctype not in map(type, document)
         self.shown, self.hidden, self.links = [], [], []
-        self.room = MAX_ELEMENTS
 
     @cython.cfunc
     def visit(self, parent: Node, look: Look, on_phone: Look) -> None:
@@ -72,9 +63,6 @@ class _Walker:
         is_block = tag in BLOCKS
         if not is_block and tag in NOT_TEXT:
             return
-        self.room -= 1
-        if self.room < 0:
-            raise TooLargeError
         style, style_on_phone = self._styles(element, tag)
         look = on_phone = outer.within(style, tag, is_block) if style is not NO_STYLE else outer
         if style_on_phone is not style or outer_on_phone is not outer:
