@@ -12,12 +12,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import harness
-from benchmarks.trials import corrections, ledgers, padding, skew, streams
-from benchmarks.trials.corpora import Figure
+from benchmarks.trials import corrections, ledgers, padding, skew, streams, verdicts
+from benchmarks.trials.corpora import CORPORA, Figure
 from spamd import logs
 from spamd.evaluation.measures import percent
 
 TRIALS: dict[str, Callable[[Path], Iterator[Figure]]] = {
+    "modern": verdicts.modern,
     "online": streams.online,
     "feedback": streams.feedback,
     "strangers": streams.strangers,
@@ -43,7 +44,7 @@ def main() -> int:
     if unknown := set(arguments.trials) - TRIALS.keys():
         parser.error(f"no trial {', '.join(unknown)}: choose from {', '.join(TRIALS)}")
     logs.configure("warning")
-    for name in ("spamassassin", "modern-early", "modern-ham", "modern-spam"):
+    for name in CORPORA:
         harness.corpus(name)
     all_met = True
     for name in arguments.trials or TRIALS:

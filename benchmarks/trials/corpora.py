@@ -1,7 +1,7 @@
 """The corpora in memory, and models that have learned some of them with the default settings."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,17 @@ from spamd.evaluation.protocol import Example, Scored
 from spamd.labels import Label
 from spamd.mail.identity import digest
 from spamd.mail.mailboxes import indexed_bytes, read_index
+
+CORPORA = (
+    "spamassassin",
+    "modern-early",
+    "modern-ham",
+    "modern-spam",
+    "lists-early",
+    "traps",
+    "notices",
+    "bounces",
+)
 
 
 class LabelledMail(NamedTuple):
@@ -53,7 +64,18 @@ def split(mail: Sequence[LabelledMail], lessons: int) -> tuple[list[LabelledMail
 
 
 def examples(model: Ours, mail: Iterable[LabelledMail]) -> Iterable[Example]:
-    return (Example("", label, digest(raw), model.prepare(raw)) for label, raw in mail)
+    return map(_example, mail)
+
+
+@lru_cache(maxsize=16_000)
+def _example(mail: LabelledMail) -> Example:
+    """Reading depends on nothing learned, and most trials read the same corpora."""
+    return Example("", mail.label, digest(mail.raw), _reader().prepare(mail.raw))
+
+
+@cache
+def _reader() -> Ours:
+    return Ours(Settings())
 
 
 def taught(lessons: Sequence[LabelledMail]) -> Ours:

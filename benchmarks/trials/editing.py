@@ -135,3 +135,24 @@ def _as_html(raw: bytes) -> bytes:
 def _with_body(raw: bytes, typed_body: bytes) -> bytes:
     head = re.split(rb"\r?\n\r?\n", raw, maxsplit=1)[0] + b"\n"
     return re.sub(rb"(?im)^content-(?:type|transfer-encoding):.*\n(?:[ \t].*\n)*", b"", head) + typed_body
+
+
+def returned(raw: bytes) -> bytes:
+    """A delivery report that returns the message."""
+    words = b"Content-Type: text/plain\n\nYour message could not be delivered to one or more recipients.\n"
+    head = b"From: MAILER-DAEMON@mx.example\nTo: alice@example.org\nSubject: Undelivered Mail\n"
+    return head + _report(words, b"--=_report\nContent-Type: message/rfc822\n\n" + raw + b"\n")
+
+
+def as_report(raw: bytes) -> bytes:
+    """The message with its text as the first part of a delivery report."""
+    return _with_body(raw, _report(b"Content-Type: text/html\n\n" + _as_html(raw), b""))
+
+
+def _report(first: bytes, last: bytes) -> bytes:
+    return (
+        b'Content-Type: multipart/report; report-type=delivery-status; boundary="=_report"\n\n'
+        b"--=_report\n%s\n--=_report\nContent-Type: message/delivery-status\n\n"
+        b"Reporting-MTA: dns; mx.example\n\n"
+        b"Final-Recipient: rfc822; bob@example.net\nAction: failed\nStatus: 5.1.1\n\n%s--=_report--\n"
+    ) % (first, last)

@@ -27,15 +27,17 @@ FEEDBACK_TARGETS = {
 
 def online(corpora: Path) -> Iterator[Figure]:
     run = _online(corpora, "spamassassin", Kind.BLEND)
-    yield Figure("spamassassin: 1-ROCA", summarise(run).roc_area_above, at_most=0.00048)
+    yield Figure("spamassassin: 1-ROCA", summarise(run).roc_area_above, at_most=0.0003)
     yield Figure("spamassassin: spam missed at 1% ham lost", summarise(run).missed_at_1_percent)
     yield Figure("spamassassin: ham lost", summarise(run).ham_lost, at_most=0.003)
-    yield Figure("spamassassin: spam missed once trained", summarise(_trained(run)).spam_missed, at_most=0.03)
+    yield Figure("spamassassin: spam missed once trained", summarise(_trained(run)).spam_missed, at_most=0.02)
     chi2 = summarise(_online(corpora, "spamassassin", Kind.CHI2))
     yield Figure("spamassassin, chi2: 1-ROCA", chi2.roc_area_above, at_most=0.00285)
     modern = summarise(_online(corpora, "modern-early", Kind.BLEND))
-    yield Figure("modern-early: 1-ROCA", modern.roc_area_above, at_most=0.018)
+    yield Figure("modern-early: 1-ROCA", modern.roc_area_above, at_most=0.01)
     yield Figure("modern-early: spam missed at 1% ham lost", modern.missed_at_1_percent)
+    lists = summarise(_online(corpora, "lists-early", Kind.BLEND))
+    yield Figure("lists-early: 1-ROCA", lists.roc_area_above, at_most=0.00005)
 
 
 def _online(corpora: Path, name: str, kind: Kind) -> list[Scored]:

@@ -1,7 +1,7 @@
 # cython: annotation_typing=True, infer_types=True, boundscheck=False, wraparound=False, cdivision=True
 """Hashes a mail's traits, words and pairs in one pass. The hashes are the same on every machine.
 
-A single trait or word has an odd hash, and a pair an even one.
+A single trait or word has an odd hash, and a pair, or four bytes, an even one.
 """
 
 import cython
@@ -23,7 +23,8 @@ from numpy.typing import NDArray
 
 _IN_WORD = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"$'!" else 0 for byte in range(256))
 # Every digit reads as 0, so that no date or serial number can be learned.
-_LETTERS = _IN_WORD.translate(bytes.maketrans(b"123456789", b"0" * 9))
+_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+_LETTERS = _IN_WORD.translate(_ZEROED)
 
 
 @cython.cfunc
@@ -77,16 +78,18 @@ class Hasher:
     #: A hash table of the features so far, each as its position plus 1.
     _places: Places
     _mask: u32
+    #: For each byte of the text, the position of the word that it is in or follows.
+    _words: Places
     _lowest: Lowest
 
-    def __init__(self, text: bytes, traits: index) -> None:
-        room: index = len(text) + traits * (traits + 3) // 2 + 8
+    def __init__(self, text: bytes, traits: index, grams: index) -> None:
+        room: index = len(text) + grams + traits * (traits + 3) // 2 + 8
         if room > MAX_FEATURES:
             raise ValueError("too much text for one mail's features")
         self._text, self._arrays = text, (np.empty(room, np.uint32), np.empty((room, 2), np.uint16))
         self._hashes, self._origins = self._arrays
         self.count, self._mask = 0, 255
-        while self._mask < 2 * len(text):
+        while self._mask < min(2 * (len(text) + grams), 0xFFFF):
             self._mask = self._mask * 2 + 1
         memset(self._places, 0, 2 * (self._mask + 1))
         memset(self._lowest, 255, 4 * SIGNATURE_BYTES)
@@ -118,8 +121,10 @@ class Hasher:
         letters: Bytes = table
         word: u32
         previous: index = -1
+        place: index = self.count - 1
         while at < end:
             if not letters[text[at]]:
+                self._words[at] = place
                 at += 1
                 continue
             start, word = at, salt
@@ -128,6 +133,8 @@ class Hasher:
                 word = word * 16777619 ^ letters[text[at]]
                 at += 1
             place = self._add_once(_mixed(word) | 1, start, at)
+            for byte in range(start, at):
+                self._words[byte] = place
             if pairs and previous >= 0:
                 pair = _pair(self._hashes[previous], self._hashes[place])
                 self._add_once(pair, previous, place)
@@ -137,6 +144,19 @@ class Hasher:
                 if whole:
                     self._keep_lowest(pair, OPENING_BYTES, SIGNATURE_BYTES - OPENING_BYTES)
             previous = place
+        return self.count
+
+    def add_grams(self, start: index, end: index, apart: u32) -> int:
+        """Every four bytes of a part whose words are added. `apart` is a top bit that no table reads."""
+        text: Bytes = self._text
+        table: bytes = _ZEROED
+        zeroed: Bytes = table
+        gram: u32 = 0
+        at: index
+        for at in range(start, end):
+            gram = gram << 8 | zeroed[text[at]]
+            if at >= start + 3:
+                self._add_once(_mixed(gram) >> 2 << 1 | apart << 31, self._words[at - 2], self._words[at - 1])
         return self.count
 
     def features(self) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:

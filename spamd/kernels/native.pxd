@@ -9,6 +9,7 @@ ctypedef float f32
 
 ctypedef const unsigned char *Bytes
 ctypedef const unsigned char[:, ::1] ByteRows
+ctypedef unsigned char[::1] OutBytes
 ctypedef const unsigned int[::1] Hashes
 ctypedef unsigned int[::1] OutHashes
 ctypedef const unsigned short[:, ::1] Pairs

@@ -34,54 +34,56 @@ def _scale(count: index) -> f32:
     return 1 / sqrtf(count + 10)
 
 
-def log_odds(weights: Floats, hashes: Hashes, first: index, middle: index, end: index) -> tuple[float, float]:
-    """Also the share of the features from `first` on that have been learned."""
+def sums(
+    weights: Floats, hashes: Hashes, start: index, middle: index, end: index, familiar: index
+) -> tuple[float, float, float]:
+    """Of each run. Also the share of the features from `familiar` on that have been learned."""
     mask: u32 = len(weights) - 1
     known: index = 0
     at: index
     one: f32 = 0
     two: f32 = 0
-    for at in range(middle):
+    for at in range(start, middle):
         one += weights[hashes[at] >> 1 & mask]
     for at in range(middle, end):
         two += weights[hashes[at] >> 1 & mask]
-    for at in range(first, end):
+    for at in range(familiar, end):
         known += weights[hashes[at] >> 1 & mask] != 0
-    return one * _scale(middle) + two * _scale(end - middle), known / max(1.0, end - first)
+    return one * _scale(middle - start), two * _scale(end - middle), known / max(1.0, end - familiar)
 
 
 def held_out(
-    folds: Rows, hashes: Hashes, first: index, middle: index, end: index, fold: index
-) -> tuple[float, float]:
+    folds: Rows, hashes: Hashes, start: index, middle: index, end: index, familiar: index, fold: index
+) -> tuple[float, float, float]:
     """The same, by the model that this fold was kept from."""
     mask: u32 = len(folds) - 1
     known: index = 0
     at: index
     one: f32 = 0
     two: f32 = 0
-    for at in range(middle):
+    for at in range(start, middle):
         one += folds[hashes[at] >> 1 & mask, fold]
     for at in range(middle, end):
         two += folds[hashes[at] >> 1 & mask, fold]
-    for at in range(first, end):
+    for at in range(familiar, end):
         known += folds[hashes[at] >> 1 & mask, fold] != 0
-    return one * _scale(middle) + two * _scale(end - middle), known / max(1.0, end - first)
+    return one * _scale(middle - start), two * _scale(end - middle), known / max(1.0, end - familiar)
 
 
-def credit(weights: Floats, hashes: Hashes, middle: index, end: index, factor: f32, into: OutFloats) -> None:
-    """Add each feature's part of the log-odds, times a factor."""
+def credit(weights: Floats, hashes: Hashes, start: index, end: index, factor: f32, into: OutFloats) -> None:
+    """Add each feature's part of one run's sum, times a factor."""
     mask: u32 = len(weights) - 1
     at: index
-    one: f32 = factor * _scale(middle)
-    two: f32 = factor * _scale(end - middle)
-    for at in range(end):
-        into[at] += weights[hashes[at] >> 1 & mask] * (one if at < middle else two)
+    factor *= _scale(end - start)
+    for at in range(start, end):
+        into[at] += weights[hashes[at] >> 1 & mask] * factor
 
 
 def step(
     folds: OutRows,
     weights: OutFloats,
     hashes: Hashes,
+    start: index,
     middle: index,
     end: index,
     spam: bool,
@@ -93,28 +95,28 @@ def step(
     least_error: f32,
 ) -> None:
     mask: u32 = len(weights) - 1
-    one: f32 = _scale(middle)
+    one: f32 = _scale(middle - start)
     two: f32 = _scale(end - middle)
     at: index
     model: index
-    sums = cython.declare(Errors)
+    totals = cython.declare(Errors)
     errors = cython.declare(Errors)
-    memset(sums, 0, 4 * (FOLDS + 1))
-    for at in range(end):
+    memset(totals, 0, 4 * (FOLDS + 1))
+    for at in range(start, end):
         row, scale = hashes[at] >> 1 & mask, one if at < middle else two
         for model in range(FOLDS + 1):
-            sums[model] += folds[row, model] * scale
+            totals[model] += folds[row, model] * scale
     mean: f32 = 0
     square: f32 = 0
     sign: f32 = 1 if spam else -1
     for model in range(FOLDS):
-        errors[model] = 0 if model == fold else sign * weight / (1 + exp(sign * sums[model] - margin))
+        errors[model] = 0 if model == fold else sign * weight / (1 + exp(sign * totals[model] - margin))
         mean += errors[model] / FOLDS
         square += errors[model] * errors[model] / (FOLDS - 1)
     errors[FOLDS] = 0
     if square < least_error * least_error:
         return
-    for at in range(end):
+    for at in range(start, end):
         row, scale = hashes[at] >> 1 & mask, one if at < middle else two
         squares: f32 = folds[row, FOLDS] + square * scale * scale
         size: f32 = rate * scale / sqrtf(squares + damping)

@@ -8,6 +8,7 @@ from cython.cimports.native import (
     ByteRows,
     Bytes,
     Hashes,
+    OutBytes,
     OutFloats,
     Pairs,
     index,
@@ -71,3 +72,15 @@ def alike(
         if keys[at] == key and _likeness(cython.address(signatures[at, 0]), mine, SIGNATURE_BYTES) >= least:
             found.append(at)  # noqa: PERF401
     return found
+
+
+def first_sightings(seen: OutBytes, hashes: Hashes, new: OutBytes) -> None:
+    """Set each feature's bit in `seen`, and say in `new` which were not set."""
+    mask: u32 = 8 * len(seen) - 1
+    at: index
+    for at in range(len(hashes)):
+        bit: u32 = hashes[at] >> 1 & mask
+        new[at] = not seen[bit >> 3] >> (bit & 7) & 1
+    for at in range(len(hashes)):
+        bit = hashes[at] >> 1 & mask
+        seen[bit >> 3] |= 1 << (bit & 7)

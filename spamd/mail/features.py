@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.kernels.hashing import Hasher
-from spamd.mail import domains
+from spamd.mail import domains, signature
 from spamd.mail.delivery import Delivery
+from spamd.mail.judged import judged
 from spamd.mail.parse import Mail
 from spamd.mail.relayed import as_written
 from spamd.mail.traits import Traits, author_traits, route_traits
@@ -19,6 +20,8 @@ Hashes = NDArray[np.uint32]
 
 #: A signature's opening is the subject and this many pairs of words of the text.
 _OPENING = 11
+#: The bytes at each end that are read four at a time.
+_END = 700
 _MAX_HEADER, _MAX_SUBJECT, _MAX_LINKS, _MAX_TEXT = 3000, 600, 900, 12_000
 
 
@@ -32,6 +35,10 @@ class Starts(NamedTuple):
     #: The words and pairs of the subject, the links and the attachments.
     title: int
     text: int
+    #: Every four bytes at the start of the title and text, and at their end.
+    opening: int
+    closing: int
+    end: int
 
 
 class Features(NamedTuple):
@@ -48,6 +55,8 @@ class Features(NamedTuple):
     traits: Traits
     text: bytes
     origins: NDArray[np.uint16]
+    #: Whether it is a delivery report with nothing to tell good from bad by.
+    bare_report: bool
     delivery: Delivery | None
     #: For a lesson, whether the site had written to its sender by then. None for mail that arrives.
     known_sender: bool | None = None
@@ -59,37 +68,43 @@ def correspondent(address: str) -> int:
 
 
 def features(received: Mail) -> Features:
-    mail, footer = as_written(received)
+    scored = judged(received)
+    whole = scored or received
+    mail, footer = as_written(whole)
     lower, linked = _lower(mail.text), set(map(domains.of_link, mail.links))
     domain = domains.registered(mail.sender.rpartition("@")[2])
     traits = author_traits(mail, domain, linked, lower)
     route = len(traits) * (len(traits) + 1) // 2
     traits |= route_traits(mail, domain)
-    header = " ".join((*mail.names, *received.fields.values(), footer)).lower().encode()[:_MAX_HEADER]
-    subject = _lower(mail.subject).encode()[:_MAX_SUBJECT]
-    links = _lower(" ".join((*mail.links, *mail.attachments))).encode()[:_MAX_LINKS]
+    header = " ".join((*mail.names, *whole.fields.values(), footer)).lower().encode()[:_MAX_HEADER]
+    subject = _lower(mail.subject).encode()[:_MAX_SUBJECT] + b" "
+    links = _lower(" ".join((*mail.links, *mail.attachments))).encode()[:_MAX_LINKS] + b" "
     text = b"".join((header, subject, links, lower.encode()[:_MAX_TEXT]))
     links_at = len(header) + len(subject)
     text_at = links_at + len(links)
 
-    hasher = Hasher(text, len(traits))
+    hasher = Hasher(text, len(traits), 2 * _END)
     singles = hasher.add_traits(traits)
     title = hasher.add_words(0, len(header), salt=1, pairs=False, opening=0, whole=False)
     hasher.add_words(len(header), links_at, salt=2, pairs=True, opening=_MAX_SUBJECT, whole=True)
     body = hasher.add_words(links_at, text_at, salt=2, pairs=True, opening=0, whole=False)
-    hasher.add_words(text_at, len(text), salt=3, pairs=True, opening=_OPENING, whole=True)
+    opening = hasher.add_words(text_at, len(text), salt=3, pairs=True, opening=_OPENING, whole=True)
+    closing = hasher.add_grams(len(header), min(len(header) + _END, len(text)), apart=0)
+    end = hasher.add_grams(max(len(header), len(text) - _END), len(text), apart=1)
     hashes, origins = hasher.features()
     return Features(
         hashes,
-        Starts(route, singles, singles + len(traits), title, body),
-        hasher.signature(),
+        Starts(route, singles, singles + len(traits), title, body, opening, closing, end),
+        # Bare reports are all alike, and no copies of each other.
+        hasher.signature() if scored else bytes(signature.SIZE),
         mail.link_digest,
         sum({1 << crc32(one.encode()) % 63 for one in linked if one != domain}),
         correspondent(received.sender),
         traits,
         text,
         origins,
-        mail.delivery,
+        scored is None,
+        received.delivery,
     )
 
 

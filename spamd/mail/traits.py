@@ -1,10 +1,12 @@
 """Describes who a mail is from, how it was put together, and whether its parts agree with each other.
 
-No trait is good or bad in itself: the model learns what each pair of them means at this site.
+The model learns what each pair of them means at this site.
 """
 
 import re
 import string
+from collections.abc import Iterator
+from enum import StrEnum
 from functools import lru_cache
 
 from spamd.mail import domains
@@ -14,6 +16,8 @@ Traits = dict[str, object]
 
 #: In percent. The hidden preview line of an honest newsletter is less.
 _MUCH_HIDDEN = 50
+_LONG_RUN = re.compile("[^@]*?[a-z]{22}")
+_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")
 _WORD = re.compile(r"\w{3,}")
 _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _CLASSES = bytes.maketrans(_ALPHANUMERIC, b"a" * 26 + b"A" * 26 + b"0" * 10)
@@ -27,12 +31,22 @@ _DISGUISE = re.compile(
 )
 
 
+class Trick(StrEnum):
+    """The traits that good mail hardly ever has."""
+
+    DISGUISE = "look-alike letters"
+    HIDDEN = "most of the text is hidden"
+    RUN_TOGETHER = "the sender's mailbox is a long run of letters"
+    NAMES_RECIPIENT = "the subject has the recipient's address"
+    ONLY_LINKS = "links with no text"
+
+
 def author_traits(mail: Mail, domain: str, linked: set[str], text: str) -> Traits:
     """What stays the same by whichever way a mail comes. `text` is the mail's, in lower case."""
     name = mail.fields.get("from", "").rpartition("<")[0].strip(' "').lower()
     brand, _, suffix = domain.partition(".")
-    link, heading = mail.links[0] if mail.links else "", f"{name} {mail.subject}"
-    name_words, tight = _WORD.findall(name), text.replace(" ", "")
+    link = mail.links[0] if mail.links else ""
+    name_words, brands = _WORD.findall(name), [one.partition(".")[0] for one in linked]
     reply_to, encoded = mail.fields.get("reply-to"), text.encode()
     digits = len(encoded) - len(encoded.translate(None, b"0123456789"))
     found: Traits = {
@@ -49,7 +63,6 @@ def author_traits(mail: Mail, domain: str, linked: set[str], text: str) -> Trait
         "first link's suffix": link and domains.of_link(link).partition(".")[2],
         "linked domains, one is the sender's": (min(len(linked), 4), domain in linked),
         "attachment": mail.attachments[0].partition(" ")[0] if mail.attachments else "",
-        "look-alike letters": not heading.isascii() and bool(_DISGUISE.search(heading.lower())),
         "subject's punctuation": bytes(sorted(set(_classes(mail.subject).translate(None, b"aA ")))),
         "exclamation marks": _magnitude(text.count("!")),
         "percent of digits": _magnitude(100 * digits // (len(text) + 1)),
@@ -57,12 +70,13 @@ def author_traits(mail: Mail, domain: str, linked: set[str], text: str) -> Trait
         "display name fits the domain": name
         and (brand in name.replace(" ", "") or any(word in brand for word in name_words)),
         "text has the display name": bool(name_words) and name_words[0] in text,
-        "text names a linked domain": any(one.partition(".")[0] in tight for one in linked),
+        "text names a linked domain": bool(brands)
+        and (_has_any(text, brands) or _has_any(text.replace(" ", ""), brands)),
         "subject names the domain": brand in mail.subject.lower().replace(" ", ""),
     }
     # These are left out where they find nothing, since older excerpts could not say.
-    if mail.hidden >= _MUCH_HIDDEN:
-        found["most of the text is hidden"] = True
+    for trick in _tricks(mail, f"{name} {mail.subject}".lower()):
+        found[trick.value] = True
     if mail.deceptive_links:
         found["a link's text names another domain"] = True
     if mail.oddities:
@@ -70,6 +84,22 @@ def author_traits(mail: Mail, domain: str, linked: set[str], text: str) -> Trait
     if mail.carried:
         found["text is in an attachment"] = mail.carried
     return found
+
+
+def _tricks(mail: Mail, heading: str) -> Iterator[Trick]:
+    start = mail.text[:300]
+    if (not heading.isascii() and _DISGUISE.search(heading)) or (
+        not start.isascii() and len(_DISGUISE.findall(start)) >= 3
+    ):
+        yield Trick.DISGUISE
+    if mail.hidden >= _MUCH_HIDDEN:
+        yield Trick.HIDDEN
+    if _LONG_RUN.match(mail.sender):
+        yield Trick.RUN_TOGETHER
+    if "@" in heading and (to := _ADDRESS.search(mail.fields.get("to", "").lower())) and to[0] in heading:
+        yield Trick.NAMES_RECIPIENT
+    if mail.links and len(start) < 20:
+        yield Trick.ONLY_LINKS
 
 
 def route_traits(mail: Mail, domain: str) -> Traits:
@@ -85,12 +115,12 @@ def route_traits(mail: Mail, domain: str) -> Traits:
         "DKIM signers, one is the sender": (len(signers), domain in signers),
         "To": to.lower(),
         "To's domain": domains.of_address(to),
-        "To's form": _shape(to[:40])[:3],
+        "To's form": _shape(_classes(to[:40]))[:3],
         "recipients": _magnitude(to.count("@") + fields.get("cc", "").count("@")),
         "mailer": mailer,
         "Message-ID's punctuation": id_form,
         "mailer, Message-ID's punctuation": (mailer, id_form),
-        "Content-Type's form": _shape(fields.get("content-type", "").partition(";")[2][:40])[:16],
+        "Content-Type's form": _shape(_classes(fields.get("content-type", "").partition(";")[2][:40]))[:16],
         **_layout(mail.names, tuple(fields)),
     }
 
@@ -107,6 +137,10 @@ def _layout(names: tuple[str, ...], kept: tuple[str, ...]) -> Traits:
     }
 
 
+def _has_any(text: str, words: list[str]) -> bool:
+    return any(word in text for word in words)
+
+
 def _magnitude(count: int) -> int:
     """The count, rounded down to a power of two."""
     return 1 << count.bit_length() >> 1
@@ -116,6 +150,7 @@ def _classes(text: str) -> bytes:
     return text.encode("ascii", "replace").translate(_CLASSES)
 
 
-def _shape(text: str) -> bytes:
-    """`Ann Lee <ann1@b.org>` gives `Aa Aa <a0@a.a>`."""
-    return _RUN.sub(b"", _classes(text))
+@lru_cache(maxsize=1024)
+def _shape(classes: bytes) -> bytes:
+    """Those of `Ann Lee <ann1@b.org>` give `Aa Aa <a0@a.a>`."""
+    return _RUN.sub(b"", classes)

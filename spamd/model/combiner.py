@@ -20,25 +20,34 @@ Floats = NDArray[np.float64]
 
 #: The log-odds of the default `spam` threshold.
 THRESHOLD = math.log(9)
+#: A site is half way from new to mature when the rarer class has recent lessons from this many senders.
+HALF_MATURE = 200
 #: The threshold starts where the lessons of both classes would err alike. It rises by up to this many
-#: log-odds as there come to be enough senders to show the rare good mail that looks like spam.
-CAUTION, HALF_CAUTION_SENDERS = 2.0, 200
+#: log-odds as the site matures, since spam is then cheap to catch.
+CAUTION = 2.0
 #: The log-odds between the mean ham and the mean spam. A tenth of it is `unsure`.
 SPREAD = 20.0
 #: Errors are counted with this blur, in log-odds, so that the threshold does not rest on one lesson.
 BLUR = 1.0
+#: A lesson that is wrong by more than this, in log-odds, is more likely mislabelled, and is not counted.
+MISLABELLED = 5.0
+#: Where the classes lie far apart, the threshold goes up to the edge of spam: mail like neither is let in.
+ALWAYS_MISSED = 0.001
 #: A member counts half for a mail that is a twelfth less familiar to it than usual.
 UNFAMILIARITY = 8
+#: Mail is familiar enough once this share of its features has been learned, however much is usual.
+FAMILIAR = 0.77
 #: With this many lessons of the rarer class, the calibration is half believed.
 FEW = 8
 #: What the sum is multiplied by until then.
-FIRST_SLOPE = 0.3
+FIRST_SLOPE = 0.5
 #: Corrections are the hardest mail of their class, and no fair sample of it.
 CORRECTION_WEIGHT = 0.3
 
 
 def layout(members: int) -> Layout:
-    return [("slope", "<f8", (1,)), ("baseline", "<f8", (1,)), ("usual", "<f8", (members, 2))]
+    # For each member: its weight times the slope, where it is undecided, and its usual familiarity.
+    return [("baseline", "<f8", (1,)), ("members", "<f8", (members, 3))]
 
 
 class _HeldOut(NamedTuple):
@@ -57,11 +66,16 @@ class Combiner:
 
     def shares(self, features: Features) -> tuple[dict[str, float], list[float]]:
         """What each member adds to the log-odds, and what its own were multiplied by."""
-        slope = self.tables["slope"].item() + FIRST_SLOPE
+        if features.bare_report:
+            return {}, [0.0] * len(self.members)
         shares, factors = {"baseline": self.tables["baseline"].item()}, []
-        for member, (centre, usual) in zip(self.members, self.tables["usual"].tolist(), strict=True):
+        for member, (factor, centre, usual) in zip(
+            self.members, self.tables["members"].tolist(), strict=True
+        ):
             log_odds, familiar = member.assess(features)
-            factor = slope * ((familiar / usual) ** UNFAMILIARITY if familiar < usual else 1.0)
+            factor = factor or FIRST_SLOPE * member.weights[0]
+            if familiar < usual:
+                factor *= (familiar / usual) ** UNFAMILIARITY
             shares[member.name] = factor * (log_odds - centre)
             factors.append(factor)
         return shares, factors
@@ -72,18 +86,19 @@ class Combiner:
         if not (fewest := min(map(len, arrived))):
             return
         ham, spam = map(self._held_out, arrived)
-        means = [np.average(side.assessed, 0, side.weights) for side in (ham, spam)]
-        usual = (means[0] + means[1]) / 2
-        hams, spams = self._sums(ham, usual), self._sums(spam, usual)
+        senders = min(ham.senders, spam.senders)
+        maturity = senders**4 / (senders**4 + HALF_MATURE**4)
+        weights = np.array([one.weights for one in self.members]) @ (1 - maturity, maturity)
+        centres, usual = np.mean([np.average(side.assessed, 0, side.weights) for side in (ham, spam)], 0).T
+        usual = np.minimum(usual, FAMILIAR)
+        hams, spams = (_trusted(side.assessed, centres, usual) @ weights for side in (ham, spam))
         # Members that cannot tell the classes apart are not made to look sure.
         slope = SPREAD / max(float(spams @ spam.weights - hams @ ham.weights), SPREAD / 2)
-        threshold = _balance(hams * slope, ham.weights, spams * slope, spam.weights)
-        senders = min(ham.senders, spam.senders)
-        threshold += CAUTION * senders / (senders + HALF_CAUTION_SENDERS)
+        threshold = _balance(hams * slope, ham.weights, spams * slope, spam.weights) + CAUTION * maturity
         belief = fewest**2 / (fewest**2 + FEW**2)
-        self.tables["slope"][0] = belief * (slope - FIRST_SLOPE)
         self.tables["baseline"][0] = belief * (THRESHOLD - threshold)
-        self.tables["usual"][:] = belief * usual
+        factors = weights * (belief * slope + (1 - belief) * FIRST_SLOPE)
+        self.tables["members"][:] = np.c_[factors, belief * centres, belief * usual]
 
     def _held_out(self, lessons: Sequence[Recent]) -> _HeldOut:
         """Each sender counts once, so that a busy list does not stand for all good mail."""
@@ -97,15 +112,21 @@ class Combiner:
         )
         return _HeldOut(np.reshape(assessed, (len(lessons), -1, 2)), weights / weights.sum(), len(mails))
 
-    def _sums(self, side: _HeldOut, usual: Floats) -> Floats:
-        trust = np.minimum(1, (side.assessed[:, :, 1] + 1e-9) / (usual[:, 1] + 1e-9)) ** UNFAMILIARITY
-        sums: Floats = (trust * (side.assessed[:, :, 0] - usual[:, 0])).sum(1)
-        return sums
+
+def _trusted(assessed: Floats, centres: Floats, usual: Floats) -> Floats:
+    trust = np.minimum(1, (assessed[:, :, 1] + 1e-9) / (usual + 1e-9)) ** UNFAMILIARITY
+    trusted: Floats = trust * (assessed[:, :, 0] - centres)
+    return trusted
 
 
 def _balance(hams: Floats, ham_weights: Floats, spams: Floats, spam_weights: Floats) -> float:
     """Where the share of ham above is that of spam below."""
     tried = np.linspace(-SPREAD / 2, SPREAD / 2, 41)
-    lost = (1 + np.tanh((hams - tried[:, None]) / (2 * BLUR))) @ ham_weights
-    missed = (1 + np.tanh((tried[:, None] - spams) / (2 * BLUR))) @ spam_weights
-    return float(np.interp(0, missed - lost, tried))
+    lost = _step(hams - tried[:, None]) @ (ham_weights * _step(MISLABELLED - hams))
+    missed = _step(tried[:, None] - spams) @ (spam_weights * _step(MISLABELLED + spams))
+    return float(np.interp(0, missed - lost - ALWAYS_MISSED, tried))
+
+
+def _step(log_odds: Floats) -> Floats:
+    """From 0 to 1 as they pass 0."""
+    return (1 + np.tanh(log_odds / (2 * BLUR))) / 2

@@ -9,16 +9,19 @@ import msgspec
 import numpy as np
 
 from spamd.config.model import Kind
-from spamd.labels import Label, Source
-from spamd.mail.features import Features
+from spamd.kernels import search
+from spamd.labels import CORRECTIONS, Label, Source
+from spamd.mail.features import Features, Starts
 from spamd.model import tables
-from spamd.model.member import Labelled, Score, logit, sigmoid
+from spamd.model.member import Labelled, Layout, Score, logit, sigmoid
 from spamd.model.members import MEMBERS
 from spamd.model.members.correspondents import Correspondents
 from spamd.model.recent import Recent, RecentLessons
 from spamd.model.scorer import LAYOUT, Scorer
 
-_LEARNING_LAYOUT = tables.joined({one.name: one.learning_layout for one in MEMBERS})
+# A bit for each feature that any lesson has had.
+_SEEN: Layout = [("seen", "u1", 1 << 21)]
+_LEARNING_LAYOUT = tables.joined({"model": _SEEN} | {one.name: one.learning_layout for one in MEMBERS})
 #: Raise the number with any change to features or learning: a saved model of another version is rebuilt.
 VERSION = f"8-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
 
@@ -28,6 +31,8 @@ REPLAYS = 4
 DOUBTED = (9.0, -4.0)
 #: Even so it teaches this much, so that a correction which keeps being made is learned.
 LEAST_BELIEF = 0.05
+#: Reports come with no ham to offset them, and losing ham is the worse error.
+REPORT_WEIGHT = 0.3
 #: The scale is derived again when a class has grown by about a tenth, or by this many lessons.
 CALIBRATE_EVERY = 256
 
@@ -36,7 +41,8 @@ class Learner:
     def __init__(self) -> None:
         self.tables = np.zeros(Scorer.SIZE, np.uint8).data  # Unlike a bytearray, it gets huge pages.
         self._learning = np.zeros(_LEARNING_LAYOUT.itemsize, np.uint8).data
-        self.scorer = Scorer(self.tables, tables.views(self._learning, _LEARNING_LAYOUT))
+        learning = tables.views(self._learning, _LEARNING_LAYOUT)
+        self.scorer, self._seen = Scorer(self.tables, learning), learning["model"]["seen"]
         self._recent = RecentLessons()
 
     def learn(
@@ -45,15 +51,7 @@ class Learner:
         """Returns the blend's score from before the lesson."""
         spam, features = label is Label.SPAM, features._replace(known_sender=known_sender)
         before = self.scorer.score(features, Kind.BLEND)
-        recent = Recent(
-            features.hashes.tobytes(),
-            features.starts,
-            spam,
-            source,
-            _belief(before, spam),
-            features.correspondent,
-            seed,
-        )
+        recent = self._to_keep(features, spam, source, seed, before)
         self._recent.add(recent)
         lesson = Labelled(features, spam, source, before, recent)
         count = self._tally(spam, source)
@@ -64,10 +62,29 @@ class Learner:
             self.scorer.combiner.calibrate(self._recent)
         return before
 
+    def _to_keep(self, features: Features, spam: bool, source: Source, seed: int, before: Score) -> Recent:
+        """A user's first report of a mail teaches little, and only what some earlier lesson had too.
+
+        Or one report would condemn all mail with a firm's disclaimer and header. Its copies are stopped by
+        the memory of corrections, and a second report of its kind teaches the rest.
+        """
+        hashes, starts, weight = features.hashes, features.starts, _belief(before, spam)
+        new = np.empty(len(hashes), np.uint8)
+        search.first_sightings(self._seen, hashes, new)
+        if spam and source in CORRECTIONS and before.trained and before.rejectable:
+            kept = np.flatnonzero(new == 0)
+            hashes, starts, weight = (
+                hashes[kept],
+                Starts(*kept.searchsorted(starts).tolist()),
+                weight * REPORT_WEIGHT,
+            )
+        return Recent(hashes.tobytes(), starts, spam, source, weight, features.correspondent, seed)
+
     def _replay(self, spam: bool, seed: int) -> None:
         dice = Random(seed)
         for turn in range(REPLAYS):
-            if lesson := self._recent.draw(spam != turn % 2, dice):
+            # Replay would undo a small weight.
+            if (lesson := self._recent.draw(spam != turn % 2, dice)) and lesson.weight > REPORT_WEIGHT:
                 for member in self.scorer.combiner.members:
                     member.replay(lesson)
 

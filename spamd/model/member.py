@@ -104,6 +104,8 @@ class Calibrated(Member):
     """A member that learns from words or traits, and can score a lesson as if it had not learned it."""
 
     role = Role.CALIBRATED
+    #: Its weight in the sum at a new site, and at one with lessons from very many senders.
+    weights: ClassVar[tuple[float, float]]
 
     def log_odds(self, features: Features) -> float:
         return self.assess(features)[0]

@@ -1,4 +1,4 @@
-"""An online logistic regression on some of the features, which two members are."""
+"""An online logistic regression on some of the features, which three members are."""
 
 from abc import abstractmethod
 
@@ -28,30 +28,38 @@ def layouts(slots: int) -> tuple[Layout, Layout]:
 class Regression(Calibrated):
     @staticmethod
     @abstractmethod
-    def bounds(starts: Starts) -> tuple[int, int, int]:
-        """Where the features start by which a mail is familiar, and where its two groups of features end."""
+    def bounds(starts: Starts) -> tuple[int, int, int, int]:
+        """The start, middle and end of its two runs of features, and the first that shows familiarity."""
+
+    @staticmethod
+    def counted(first: float, second: float) -> tuple[float, float, float]:
+        """Given the sums of the two runs: how many times each counts, and what is added."""
+        return 1, 1, 0
 
     def assess(self, features: Features) -> tuple[float, float]:
-        return regression.log_odds(self.tables["weights"], features.hashes, *self.bounds(features.starts))
+        return self._total(
+            *regression.sums(self.tables["weights"], features.hashes, *self.bounds(features.starts))
+        )
 
     def held_out(self, lesson: Recent) -> tuple[float, float]:
-        bounds = self.bounds(lesson.starts)
-        return regression.held_out(self.tables["folds"], lesson.hashes, *bounds, lesson.seed % _FOLDS)
+        bounds, fold = self.bounds(lesson.starts), lesson.seed % _FOLDS
+        return self._total(*regression.held_out(self.tables["folds"], lesson.hashes, *bounds, fold))
 
     def study(self, lesson: Recent) -> None:
-        if lesson.source is Source.SENT:  # It has no header.
+        start, middle, end, _ = self.bounds(lesson.starts)
+        if lesson.source is Source.SENT and start < lesson.starts.title:  # It has no header.
             return
-        _, middle, end = self.bounds(lesson.starts)
         regression.step(
             self.tables["folds"],
             self.tables["weights"],
             lesson.hashes,
+            start,
             middle,
             end,
             lesson.spam,
             lesson.weight,
             lesson.seed % _FOLDS,
-            RATE,
+            RATE * lesson.weight,  # AdaGrad would cancel a weight on the gradient alone.
             DAMPING,
             MARGIN,
             MIN_ERROR,
@@ -60,5 +68,11 @@ class Regression(Calibrated):
     replay = study
 
     def credit(self, features: Features, factor: float, into: NDArray[np.float32]) -> None:
-        _, middle, end = self.bounds(features.starts)
-        regression.credit(self.tables["weights"], features.hashes, middle, end, factor, into)
+        weights, hashes, bounds = self.tables["weights"], features.hashes, self.bounds(features.starts)
+        first, second, _ = self.counted(*regression.sums(weights, hashes, *bounds)[:2])
+        regression.credit(weights, hashes, bounds[0], bounds[1], factor * first, into)
+        regression.credit(weights, hashes, bounds[1], bounds[2], factor * second, into)
+
+    def _total(self, first: float, second: float, familiar: float) -> tuple[float, float]:
+        times_first, times_second, added = self.counted(first, second)
+        return first * times_first + second * times_second + added, familiar

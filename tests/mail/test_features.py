@@ -115,7 +115,7 @@ def test_traits_tell_a_sender_from_one_who_imitates_it():
     assert real["sender's domain"] == "acme.co.uk"
     assert real["DKIM signers, one is the sender"] == (1, True)
     names = ("display name fits the domain", "linked domains, one is the sender's", "look-alike letters")
-    assert [real[name] for name in names] == [True, (1, True), False]
+    assert [real.get(name) for name in names] == [True, (1, True), None]
     assert [fake[name] for name in names] == [False, (1, False), True]
 
 

@@ -156,15 +156,69 @@ def test_a_rescue_holds_for_that_sender_and_not_for_a_forger(learner, source):
     assert score(learner, message(sender, "free cash", parse(spam(201)).text, "spam3")).value > SPAM
 
 
-def test_a_reported_clone_spares_the_real_notice_until_it_proves_a_campaign(learner):
-    def notice(host):
-        return message("notices@bank.example", "statement", f"{prose(1)} https://{host}/login")
+def notice(host, sender="notices@bank.example"):
+    return message(sender, "statement", f"{prose(1)} https://{host}/login")
 
-    teach(learner, notice("evil.example"), Label.SPAM)
-    assert score(learner, notice("evil.example")).value > SPAM
-    assert score(learner, notice("bank.example")).value < 0.5
-    teach(learner, notice("worse.example"), Label.SPAM)
-    assert score(learner, notice("worst.example")).value > 0.5
+
+@pytest.mark.parametrize("source", [Source.MOVE, Source.TELL])
+def test_a_reported_clone_stops_its_next_link_and_spares_the_real_notice(learner, source):
+    teach(learner, notice("evil.example"), Label.SPAM, source)
+    overruled = [
+        not score(learner, notice(host)).rejectable
+        for host in ("evil.example", "new.example", "bank.example")
+    ]
+    assert overruled == [True, True, False]
+    assert score(learner, notice("new.example")).value > 0.99
+    assert score(learner, notice("bank.example")).value < SPAM
+
+
+def test_a_report_does_not_reach_the_other_links_of_a_sender_of_good_mail(learner):
+    teach(learner, notice("tracker.example"), Label.HAM)
+    teach(learner, notice("evil.example"), Label.SPAM, Source.MOVE)
+    assert score(learner, notice("evil.example")).value > 0.99
+    assert score(learner, notice("tracker.example")).value < 0.5
+
+
+def test_a_report_does_not_spread_by_a_disclaimer_or_by_repeats(learner):
+    def letter(number):
+        return message(
+            f"p{number}@firm.example", prose(number, 3), f"{prose(100 + number, 15)} {prose(0, 80)}"
+        )
+
+    teach(learner, letter(1), Label.SPAM, Source.MOVE)
+    teach(learner, message("a@b.example", "agenda minutes", "agenda minutes " * 300), Label.SPAM, Source.MOVE)
+    assert score(learner, letter(1)).value > 0.99
+    assert max(score(learner, letter(number)).value for number in range(2, 30)) < SPAM
+    assert max(score(learner, ham(number)).value for number in range(200, 230)) < 0.5
+
+
+def test_corrections_follow_the_thresholds(learner):
+    teach(learner, notice("evil.example"), Label.SPAM, Source.MOVE)
+    teach(learner, spam(200), Label.HAM, Source.MOVE)
+    high, low = Thresholds(spam=0.99999), Thresholds(spam=0.2, unsure=0.1)
+    assert learner.scorer.score(features(parse(notice("evil.example"))), Kind.BLEND, high).value > high.spam
+    assert learner.scorer.score(features(parse(spam(200))), Kind.BLEND, low).value < low.unsure
+
+
+def test_the_order_of_the_classes_does_not_swing_the_scale():
+    values = []
+    for order in ([(ham, Label.HAM), (spam, Label.SPAM)], [(spam, Label.SPAM), (ham, Label.HAM)]):
+        learner = Learner()
+        for write, label in order:
+            for number in range(200 if label is Label.HAM else 30):
+                teach(learner, write(number), label)
+        values.append((score(learner, ham(300)).value < 0.1, score(learner, spam(300)).value > 0.99))
+    assert values == [(True, True)] * 2
+
+
+def test_a_trick_counts_at_once_until_good_mail_has_it(learner):
+    def alert(number):
+        return message("alerts@work.example", "New sign-in for alice@example.org", prose(number))
+
+    assert score(learner, ham(100)).shares["tricks"] == 0 < score(learner, alert(0)).shares["tricks"]
+    for number in range(1, 5):
+        teach(learner, alert(number), Label.HAM)
+    assert score(learner, alert(0)).shares["tricks"] == 0
 
 
 def test_a_few_wrong_reports_lose_no_other_ham(learner):

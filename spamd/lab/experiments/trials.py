@@ -101,7 +101,7 @@ class Lab:
 
         def read(position: int) -> list[Any]:
             item = self.items[position]
-            mail = item.mail or parse(item.raw, self.settings.site.authserv_ids)
+            mail = item.mail or parse(item.raw)
             return [
                 r.prepare_mail(mail, item.digest) if hasattr(r, "prepare_mail") else r.prepare(item.raw)
                 for r in readers

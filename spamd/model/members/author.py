@@ -6,8 +6,9 @@ from spamd.model import regression
 
 class Author(regression.Regression):
     name = "author"
-    layout, learning_layout = regression.layouts(1 << 17)
+    weights = (1.0, 1.0)
+    layout, learning_layout = regression.layouts(1 << 16)
 
     @staticmethod
-    def bounds(starts: Starts) -> tuple[int, int, int]:
-        return starts.route, starts.route, starts.route
+    def bounds(starts: Starts) -> tuple[int, int, int, int]:
+        return 0, starts.route, starts.route, starts.route

@@ -24,7 +24,8 @@ class Chi2(Member):
         """`into` gets the log-odds of each word that counts."""
         hams, spams = self.tables["counted"].tolist()
         ratio = max(spams, 1) / max(hams, 1)
-        return bayes.chi_squared(self.tables["counts"], features.hashes, features.starts.traits, ratio, into)
+        words = features.hashes[: features.starts.opening]
+        return bayes.chi_squared(self.tables["counts"], words, features.starts.traits, ratio, into)
 
     def log_odds(self, features: Features) -> float:
         return logit(self.probability(features))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.kernels import bayes
-from spamd.mail.features import Features, Hashes
+from spamd.mail.features import Features, Hashes, Starts
 from spamd.model.member import Calibrated, Layout
 from spamd.model.recent import Recent
 
@@ -27,30 +27,33 @@ LINEAR = 8.0
 
 class Content(Calibrated):
     name = "content"
+    weights = (1.0, 0.3)
     # For ham and for spam. The totals are of lessons, and then of their features.
-    layout: ClassVar[Layout] = [("totals", "<f8", (4,)), ("counts", "<f4", (1 << 20, 2))]
+    layout: ClassVar[Layout] = [("totals", "<f8", (4,)), ("counts", "<f4", (1 << 19, 2))]
 
     def assess(self, features: Features) -> tuple[float, float]:
-        return _compressed(self._passage(features.hashes, features.starts.title)[0]), 1.0
+        return _compressed(self._passage(features.hashes, features.starts)[0]), 1.0
 
     def held_out(self, lesson: Recent) -> tuple[float, float]:
         own = (0.0, lesson.weight) if lesson.spam else (lesson.weight, 0.0)
-        return _compressed(self._passage(lesson.hashes, lesson.starts.title, *own)[0]), 1.0
+        return _compressed(self._passage(lesson.hashes, lesson.starts, *own)[0]), 1.0
 
     def study(self, lesson: Recent) -> None:
-        hashes, start, side = lesson.hashes, lesson.starts.title, int(lesson.spam)
+        hashes, start, side = lesson.hashes[: lesson.starts.opening], lesson.starts.title, int(lesson.spam)
         bayes.count(self.tables["counts"], hashes, start, side, lesson.weight)
         self.tables["totals"][side] += lesson.weight
         self.tables["totals"][side + 2] += lesson.weight * (len(hashes) - start)
 
     def credit(self, features: Features, factor: float, into: NDArray[np.float32]) -> None:
-        log_odds, start, end = self._passage(features.hashes, features.starts.title)
+        log_odds, start, end = self._passage(features.hashes, features.starts)
         factor *= _compressed(log_odds) / log_odds if log_odds else 1
         bayes.credit(self.tables["counts"], features.hashes, start, end, self._rates(), factor, into)
 
-    def _passage(self, hashes: Hashes, start: int, ham: float = 0, spam: float = 0) -> tuple[float, int, int]:
-        counts = self.tables["counts"]
-        return bayes.log_odds(counts, hashes, start, self._rates(), PASSAGE_HANDICAP, ham, spam)
+    def _passage(
+        self, hashes: Hashes, starts: Starts, ham: float = 0, spam: float = 0
+    ) -> tuple[float, int, int]:
+        counts, words = self.tables["counts"], hashes[: starts.opening]
+        return bayes.log_odds(counts, words, starts.title, self._rates(), PASSAGE_HANDICAP, ham, spam)
 
     def _rates(self) -> bayes.Rates:
         """The classes' sizes are half by lessons and half by features: else the wordier gets every word."""

@@ -10,8 +10,9 @@ from spamd.model import regression
 
 class Header(regression.Regression):
     name = "header"
-    layout, learning_layout = regression.layouts(1 << 19)
+    weights = (1.0, 2.3)
+    layout, learning_layout = regression.layouts(1 << 18)
 
     @staticmethod
-    def bounds(starts: Starts) -> tuple[int, int, int]:
-        return starts.route, starts.traits, starts.title
+    def bounds(starts: Starts) -> tuple[int, int, int, int]:
+        return 0, starts.traits, starts.title, starts.route

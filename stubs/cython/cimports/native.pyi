@@ -19,6 +19,7 @@ f32: TypeAlias = float
 
 Bytes: TypeAlias = bytes
 ByteRows: TypeAlias = NDArray[Any]
+OutBytes: TypeAlias = NDArray[Any]
 Hashes: TypeAlias = NDArray[Any]
 OutHashes: TypeAlias = NDArray[Any]
 Pairs: TypeAlias = NDArray[Any]
