@@ -33,8 +33,8 @@ DOUBTED = (9.0, -4.0)
 LEAST_BELIEF = 0.05
 #: Reports come with no ham to offset them, and losing ham is the worse error.
 REPORT_WEIGHT = 0.3
-#: The scale is derived again when a class has grown by about a tenth, or by this many lessons.
-CALIBRATE_EVERY = 256
+#: The scale is derived again when a class has grown by about a quarter, or by this many lessons.
+CALIBRATE_EVERY = 1024
 
 
 class Learner:
@@ -58,7 +58,7 @@ class Learner:
         for member in self.scorer.members.values():
             member.learn(lesson)
         self._replay(not spam, seed)
-        if source is not Source.SENT and count % min(CALIBRATE_EVERY, 1 << (count // 16).bit_length()) == 0:
+        if source is not Source.SENT and count % min(CALIBRATE_EVERY, 1 << (count // 6).bit_length()) == 0:
             self.scorer.combiner.calibrate(self._recent)
         return before
 

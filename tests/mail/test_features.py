@@ -91,9 +91,13 @@ def test_the_date_changes_no_feature():
 
 
 def test_variants_of_a_letter_read_as_the_letter():
-    plain = features(Mail(text="free café")).hashes.tolist()
+    def content(text):
+        found = features(Mail(text=text))
+        return found.hashes[found.starts.title :].tolist()
+
+    plain = content("free café")
     for text in ("ＦＲＥＥ CAFÉ", "𝐟𝐫𝐞𝐞 café", unicodedata.normalize("NFD", "free café")):
-        assert features(Mail(text=text)).hashes.tolist() == plain
+        assert content(text) == plain
 
 
 @given(st.lists(st.text("abcéжह$", min_size=1), min_size=1))

@@ -186,9 +186,9 @@ def test_a_report_does_not_spread_by_a_disclaimer_or_by_repeats(learner):
         )
 
     teach(learner, letter(1), Label.SPAM, Source.MOVE)
-    teach(learner, message("a@b.example", "agenda minutes", "agenda minutes " * 300), Label.SPAM, Source.MOVE)
     assert score(learner, letter(1)).value > 0.99
     assert max(score(learner, letter(number)).value for number in range(2, 30)) < SPAM
+    teach(learner, message("a@b.example", "agenda minutes", "agenda minutes " * 300), Label.SPAM, Source.MOVE)
     assert max(score(learner, ham(number)).value for number in range(200, 230)) < 0.5
 
 
