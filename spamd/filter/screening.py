@@ -28,6 +28,8 @@ from spamd.senders.reported import with_reported
 
 #: Clues each way: for a client that asks why, and for the history.
 _EXPLAINED, _RECORDED = 10, 3
+#: Under this score the history keeps the members' shares alone. Clues cost as much as the score itself.
+_CLEARLY_GOOD = 0.05
 _FROM_A_FILE = Envelope()
 
 
@@ -99,7 +101,8 @@ def decide(
             mail, score, replace(decision, action=_outgoing_action(envelope, settings, knowledge))
         )
     clues: Sequence[Evidence] = ()
-    if scorer and (envelope.explain or (recorded and settings.history.enabled)):
+    kept = recorded and settings.history.enabled and score and score.value >= _CLEARLY_GOOD
+    if scorer and (envelope.explain or kept):
         clues = reasons(scorer, mail, found, kind, _EXPLAINED if envelope.explain else _RECORDED, score)
     if envelope.explain:
         decision = replace(decision, reasons=tuple(clues))
