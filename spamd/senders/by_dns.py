@@ -1,17 +1,18 @@
 """Runs the sender checks of one message, each as soon as what it needs is known."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 
 from msgspec.structs import replace
 from prometheus_client import Counter
 
 from spamd.config import Settings
+from spamd.config.dns import DnsList
 from spamd.mail.abridge import abridge_header
 from spamd.mail.domains import of_link
 from spamd.senders import dmarc, dns_lists, hostnames, spf
 from spamd.senders.authentication import Authentication, Listed, Listing, Result
-from spamd.senders.lookups import Check, Deadline, Lookups, T, harmless
+from spamd.senders.lookups import Check, Deadline, harmless
 from spamd.senders.relays import Client, is_outside, public
 from spamd.senders.signed_message import SignedMessage
 from spamd.senders.syntax import author_domains
@@ -24,6 +25,9 @@ _counter = cache(RESULTS.labels)
 WAIT = 2.0
 MAX_AUTHORS = 3
 
+_NO_NAMES = hostnames.Hostnames()
+_Asked = Check[tuple[Listing, ...]]
+
 
 class VerificationByDns(Verification):
     def __init__(
@@ -34,8 +38,9 @@ class VerificationByDns(Verification):
         before_waiting: Callable[[], None],
     ) -> None:
         super().__init__(settings, client)
-        self._watchdog = watchdog
-        self._link_lists = [one for one in watchdog.lists("domain") if not one.allow]
+        self._watchdog, self._start = watchdog, watchdog.checks.start
+        self._domain_lists = watchdog.lists("domain")
+        self._link_lists = tuple(one for one in self._domain_lists if not one.allow)
         self.checks_links = bool(self._link_lists)
         self._wait = min(WAIT, settings.daemon.deadline / 2)
         # Links come last, and a sender whose own DNS is slow must not use up their time.
@@ -43,7 +48,7 @@ class VerificationByDns(Verification):
         self._hostnames: Check[hostnames.Hostnames] | None = None
         self._spf: Check[Result] | None = None
         self._spf_domain = ""
-        self._listings: list[Check[list[Listing]]] = []
+        self._listings: list[_Asked] = []
         self._signed: SignedMessage | None = None
         if client and is_outside(client.address, settings.site.relays):
             self._check_client(client._replace(address=str(public(client.address))))
@@ -65,12 +70,9 @@ class VerificationByDns(Verification):
         return super().result()
 
     def listed_links(self, links: Sequence[str]) -> tuple[Listing, ...]:
-        if not (domains := dns_lists.listable(map(of_link, links))):
-            return ()
-        check = partial(dns_lists.check, self._link_lists, Listed.LINK, domains)
-        asked: Check[list[Listing]] = self._start(check, [], dns_lists.MAX_QUERIES)
+        asked = self._ask_lists(self._link_lists, Listed.LINK, dns_lists.listable(map(of_link, links)))
         self._deadline.seconds = self._wait
-        return tuple(asked.result(self._deadline))
+        return tuple(hit for check in asked for hit in check.result(self._deadline))
 
     def _check_header(self, head: bytes) -> None:
         if not self._client:
@@ -81,7 +83,9 @@ class VerificationByDns(Verification):
         del self._authors[MAX_AUTHORS - 1 : -1]  # Mail programs show the first or the last.
         for author in self._authors:
             self._dmarc(author, ())
-        self._ask_lists(Listed.SENDER, dns_lists.listable([*self._authors, self._spf_domain]))
+        if self._domain_lists:
+            domains = dns_lists.listable([*self._authors, self._spf_domain])
+            self._listings += self._ask_lists(self._domain_lists, Listed.SENDER, domains)
         self._signed = SignedMessage(self._watchdog.resolver, head, self._authors)
         self.reads_body = self._signed.reads_body
 
@@ -91,9 +95,9 @@ class VerificationByDns(Verification):
         spf_result = self._spf.result(deadline) if self._spf else Result.UNKNOWN
         dkim_result, signatures = signed.signatures(deadline)
         signers = [dmarc.Identifier("adkim", *signature) for signature in signatures]
-        worst = self._worst([dmarc.Identifier("aspf", self._spf_domain, spf_result), *signers], deadline)
+        worst = self._worst((dmarc.Identifier("aspf", self._spf_domain, spf_result), *signers), deadline)
         chain = signed.chain(deadline)
-        names = self._hostnames.result(deadline) if self._hostnames else hostnames.Hostnames()
+        names = self._hostnames.result(deadline) if self._hostnames else _NO_NAMES
         found = Authentication(
             client=self._client.address if self._client else "",
             spf=spf_result,
@@ -121,30 +125,24 @@ class VerificationByDns(Verification):
             _counter(name, result.value).inc()
         return replace(found, listings=tuple(listings)) if listings else found
 
-    def _start(self, check: Callable[[Lookups], T], unknown: T, limit: int) -> Check[T]:
-        """Each check has a limit of its own, so that a forger cannot spend DMARC's queries on SPF."""
-        return Check(self._watchdog.resolver, check, unknown, limit)
-
     def _check_client(self, client: Client) -> None:
         address, helo, sender = client
-        names = partial(hostnames.check, address, helo)
-        self._hostnames = self._start(names, hostnames.Hostnames(), hostnames.MAX_QUERIES)
+        self._hostnames = self._start(hostnames.check, (address, helo), _NO_NAMES, hostnames.MAX_QUERIES)
         if sender or (sender is not None and helo is not None):
             self._spf_domain = spf.identity(sender, helo or "")
-            check = partial(spf.check, address, sender, helo or "")
-            self._spf = self._start(check, Result.UNKNOWN, spf.MAX_QUERIES)
-        self._ask_lists(Listed.CLIENT, [address])
+            self._spf = self._start(spf.check, (address, sender, helo or ""), Result.UNKNOWN, spf.MAX_QUERIES)
+        self._listings += self._ask_lists(self._watchdog.lists("ip"), Listed.CLIENT, (address,))
 
-    def _ask_lists(self, kind: Listed, entries: Sequence[str]) -> None:
-        if entries and (lists := self._watchdog.lists("ip" if kind is Listed.CLIENT else "domain")):
-            check = partial(dns_lists.check, lists, kind, entries)
-            self._listings.append(self._start(check, [], dns_lists.MAX_QUERIES))
+    def _ask_lists(self, lists: tuple[DnsList, ...], kind: Listed, entries: tuple[str, ...]) -> list[_Asked]:
+        if not (lists and entries):
+            return []
+        return [self._start(dns_lists.check, (lists, kind, entries), (), dns_lists.MAX_QUERIES)]
 
-    def _dmarc(self, author: str, identifiers: Sequence[dmarc.Identifier]) -> Check[dmarc.Dmarc]:
+    def _dmarc(self, author: str, identifiers: tuple[dmarc.Identifier, ...]) -> Check[dmarc.Dmarc]:
         unknown = dmarc.Dmarc(Result.UNKNOWN, author)
-        return self._start(partial(dmarc.check, author, identifiers), unknown, dmarc.MAX_QUERIES)
+        return self._start(dmarc.check, (author, identifiers), unknown, dmarc.MAX_QUERIES)
 
-    def _worst(self, identifiers: Sequence[dmarc.Identifier], deadline: Deadline) -> dmarc.Dmarc:
+    def _worst(self, identifiers: tuple[dmarc.Identifier, ...], deadline: Deadline) -> dmarc.Dmarc:
         checks = [self._dmarc(author, identifiers) for author in self._authors]
         results = [check.result(deadline) for check in checks]
         return max(results, key=dmarc.Dmarc.severity, default=dmarc.Dmarc(Result.NONE))

@@ -25,13 +25,15 @@ class Fault(NamedTuple):
     answered: bool = True
 
 
-def listable(hosts: Iterable[str]) -> list[str]:
+def listable(hosts: Iterable[str]) -> tuple[str, ...]:
     """Return the registered domain of each host, once. An address is none."""
     domains = dict.fromkeys(registered(ascii_domain(host)) for host in hosts)
-    return [domain for domain in domains if "." in domain and not domain[-1].isdigit()]
+    return tuple(domain for domain in domains if "." in domain and not domain[-1].isdigit())
 
 
-def check(lists: Sequence[DnsList], kind: Listed, entries: Sequence[str], dns: Lookups) -> list[Listing]:
+def check(
+    lists: Sequence[DnsList], kind: Listed, entries: Sequence[str], dns: Lookups
+) -> tuple[Listing, ...]:
     asked = [(one, entry, f"{_key(entry)}.{one.zone}") for entry in entries for one in lists]
     # A list that dies answers yes to everything, and must not be believed until its next test.
     controls = {one.zone: f"{_NEVER_LISTED[one.kind]}.{one.zone}" for one in lists}
@@ -42,7 +44,7 @@ def check(lists: Sequence[DnsList], kind: Listed, entries: Sequence[str], dns: L
             codes = [code for code in dns.records(name, Kind.A) if _counts(code, one)]
             if codes and not dns.records(controls[one.zone], Kind.A):
                 listings.append(Listing(one.name, kind, entry, min(codes), one.allow))
-    return listings
+    return tuple(listings)
 
 
 def fault_of(one: DnsList, servers: Sequence[str]) -> Fault | None:

@@ -7,8 +7,9 @@ again from its start once the answer is there. So it must have no effects, and b
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
 
 from spamd.metrics import failed
 from spamd.senders.answers import FAILED, Answer, Kind, Outcome, Question, is_name
@@ -18,6 +19,7 @@ from spamd.senders.resolver import Resolver
 _PATIENCE = 0.4
 #: Seconds of CPU for all the runs of one check. Honest records need a hundredth of that.
 _MOST_CPU = 0.1
+_MOST_KEPT = 5000
 
 T = TypeVar("T")
 
@@ -74,6 +76,8 @@ class Check(Generic[T]):
         self._answers: dict[Question, Answer | None] = {}
         self._awaited: Question | None = None
         self._out_of_time, self._cpu = False, 0.0
+        #: Until when the answers hold that the result rests on, by `time.monotonic`.
+        self.expires = 0.0
         self._running, self._unfinished = threading.Lock(), threading.Lock()
         self._unfinished.acquire()
         with self._running:
@@ -104,7 +108,8 @@ class Check(Generic[T]):
         if answer is None and not self._out_of_time:
             self._awaited = question
             raise _Unanswered
-        if answer is None or answer.failed:
+        answer = answer or self._resolver.stale(question)
+        if answer.failed:
             raise DnsError
         return answer
 
@@ -117,7 +122,8 @@ class Check(Generic[T]):
 
     def _answered(self, question: Question, answer: Answer) -> None:
         with self._running:
-            self._answers[question] = answer
+            if self._check:
+                self._answers[question] = answer
             if question == self._awaited:
                 self._out_of_time = self._cpu > _MOST_CPU
                 started = time.thread_time()
@@ -130,9 +136,32 @@ class Check(Generic[T]):
         with harmless():
             try:
                 self._result = self._check(self)
+                answers = self._answers.values()
+                self.expires = min((one.expires if one else 0 for one in answers), default=0)
             except _Unanswered:
                 return
             except DnsError:
                 pass
         self._check = None
+        self._answers.clear()  # They may be large, and the result is kept.
         self._unfinished.release()
+
+
+class Checks:
+    """Starts checks, and gives one that has finished again for as long as its answers hold."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._kept: dict[Hashable, Check[Any]] = {}
+
+    def start(
+        self, check: Callable[..., T], arguments: tuple[Hashable, ...], unknown: T, limit: int
+    ) -> Check[T]:
+        """Each has a limit of its own, so that a forger cannot spend DMARC's queries on SPF."""
+        kept = self._kept.get(key := (check, arguments))
+        if kept and kept.expires > time.monotonic():
+            return kept
+        if len(self._kept) >= _MOST_KEPT:
+            self._kept = {}
+        started = self._kept[key] = Check(self._resolver, partial(check, *arguments), unknown, limit)
+        return started

@@ -20,6 +20,7 @@ from spamd.senders.answers import FAILED, Answer, Kind, Outcome, Question, is_na
 QUERIES = Counter("spamd_dns_queries", "DNS queries that the sender checks sent, by outcome.", ["outcome"])
 
 _SHORTEST_TTL, _NEGATIVE_TTL, _LONGEST_TTL = 5, 30, 3600
+_STALE = 10
 _CACHE_BYTES, _ENTRY_BYTES = 16 * 1024 * 1024, 500
 # c-ares waits for as little as 250 ms at first, and doubles that at each try.
 _TIMEOUT, _TRIES = 0.5, 4
@@ -79,6 +80,11 @@ class Resolver:
         elif first:
             self._odd.submit(self._ask_odd, question, time.monotonic() + _ODD_TIMEOUT)
         return None
+
+    def stale(self, question: Question) -> Answer:
+        """Return an answer that has only just expired, for whoever has no time left to wait for the next."""
+        answer = self._cache.get(question, FAILED)
+        return answer if answer.expires + _STALE > time.monotonic() else FAILED
 
     def close(self) -> None:
         """Fail every question, now and from now on."""

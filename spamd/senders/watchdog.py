@@ -11,7 +11,7 @@ from prometheus_client import Gauge
 from spamd.config.dns import Dns, DnsList
 from spamd.senders.answers import Answer, Kind, Outcome
 from spamd.senders.dns_lists import Fault, fault_of
-from spamd.senders.lookups import harmless
+from spamd.senders.lookups import Checks, harmless
 from spamd.senders.resolver import Resolver, ask_afresh
 
 SILENT = Gauge("spamd_dns_resolver_silent", "Gateways that get no answer from the DNS resolver.")
@@ -32,6 +32,7 @@ class Watchdog:
 
     def __init__(self, settings: Dns) -> None:
         self.resolver = Resolver(settings.servers)
+        self.checks = Checks(self.resolver)
         self.resolver_up = True
         self._settings = settings
         self._faults: dict[DnsList, Fault | None] = dict.fromkeys(settings.lists)
@@ -40,9 +41,9 @@ class Watchdog:
         for one in self._faults:
             self._start(partial(self._test_list, one))
 
-    def lists(self, kind: str) -> list[DnsList]:
+    def lists(self, kind: str) -> tuple[DnsList, ...]:
         """Return the lists of this kind that are not set aside."""
-        return [one for one, fault in self._faults.items() if one.kind == kind and not fault]
+        return tuple(one for one, fault in self._faults.items() if one.kind == kind and not fault)
 
     def close(self) -> None:
         """Stop, and take back the alerts, which are about settings that no longer hold."""

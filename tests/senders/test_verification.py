@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client import REGISTRY
 
-from spamd.senders import by_dns, spf
+from spamd.senders import by_dns, resolver, spf
 from spamd.senders.authentication import Authentication
 from tests.senders.checking import FORGER, HONEST, Checker, mail
 from tests.senders.signing import key_record, sealed, signed
@@ -59,6 +59,21 @@ def test_answers_are_shared_and_kept(fresh, dns):
     assert dns.asked.count("two.example") < 5  # c-ares asks again if a busy machine is slow to answer.
     dns.silent = ("",)
     assert fresh(SIGNED, HONEST) == found
+
+
+def test_a_result_is_kept_no_longer_than_its_answers(tmp_path, monkeypatch):
+    monkeypatch.setattr(resolver, "_SHORTEST_TTL", 0.2)
+    with Dns(tmp_path, [txt("a.example", "v=spf1 -all")], ttl=0) as dns, Checker(dns) as verify:
+        assert verify().spf == "fail"
+        dns.publish([txt("a.example", "v=spf1 +all")])
+        wait_until(lambda: verify().spf == "pass")
+
+
+def test_a_policy_that_expires_while_a_forger_stalls_still_applies(tmp_path, monkeypatch):
+    monkeypatch.setattr(resolver, "_SHORTEST_TTL", 0.2)
+    with Dns(tmp_path, RECORDS, ttl=0) as dns, Checker(dns) as verify:
+        dns.silent, dns.delay = ("tarpit.example",), 0.05
+        assert verify(sender="x@tarpit.example").dmarc == "fail"
 
 
 def test_a_senders_silent_dns_costs_the_wait_and_hides_no_forgery(fresh, dns):
