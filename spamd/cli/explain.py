@@ -67,6 +67,8 @@ def _lines(found: Explanation) -> Iterator[str]:
     yield f"Verdict   {click.style(found.verdict, bold=True)}"
     yield f"Score     {found.score:.3f} by the {found.model} model; the threshold is {found.required:g}"
     yield f"Members   chi2 {found.chi2:.3f}, logistic {found.logistic:.3f}"
+    shares = ", ".join(f"{name} {share:+.2f}" for name, share in found.shares.items() if share)
+    yield f"Shares    {shares or 'none'}"
     yield f"Lessons   {found.lessons[Label.SPAM]:,} spam, {found.lessons[Label.HAM]:,} ham"
     if found.note:
         yield f"\n{found.note}"
