@@ -19,8 +19,9 @@ def test_the_demo_has_users_a_held_batch_and_a_phish_to_recall_and_leaves_nothin
             )
             visitor = Visitor(next(said), next(said))
             wait_until(lambda: "8 watching" in visitor.get("/accounts"), "the watcher")
-            assert "moved 45 messages into Junk" in visitor.get("/review")
-            assert "Taught 45 messages as spam" in visitor.confirm(visitor.post("/review/1/approve"))
+            held = int(re.search(r"moved (\d+) messages into Junk", visitor.get("/review"))[1])
+            assert held >= 45  # With any that the user reported that day.
+            assert f"Taught {held} messages" in visitor.confirm(visitor.post("/review/1/approve"))
 
             phish = re.search(r'href="(/history/\d+)"', visitor.get("/history?subject=schedule+before"))[1]
             recalled = visitor.confirm(visitor.post(f"{phish}/recall"))

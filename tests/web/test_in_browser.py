@@ -32,20 +32,33 @@ HTML = '<p>{} canary</p><img src="/tracker"><a href="http://lure.example/">x</a>
 _numbers = itertools.count(1000)
 
 
+def hostile(sender, kind, text=None, header=""):
+    number = next(_numbers)
+    text = text or kind(number).decode().partition("\r\n\r\n")[2]
+    head = (
+        f"{header}From: {NAME.format(sender)}\r\nMessage-ID: <{number}@example.net>\r\n"
+        f"Subject: =?utf-8?b?{base64.b64encode(SUBJECT.encode()).decode()}?=\r\n"
+        "To: alice@example.org\r\nContent-Type: text/html\r\n"
+    )
+    return f"{head}\r\n{HTML.format(text)}\r\n".encode()
+
+
+def teach_hostile(daemon):
+    """Of both kinds, so that only a message's words tell which it is, whatever one test teaches."""
+    for kind in (samples.spam, samples.ham):
+        for number in range(40):
+            raw = hostile(f"{'abcdefgh'[number % 8] * 4}@{kind.__name__[0]}{'x' * number}.example", kind)
+            (daemon.folder / kind.__name__ / f"hostile{number}.eml").write_bytes(raw)
+    daemon.cli("learn", "--spam", daemon.folder / "spam", "--ham", daemon.folder / "ham")
+
+
 class Site:
     def __init__(self, daemon, dovecot, address):
         self.daemon, self.dovecot, self.address = daemon, dovecot, address
 
     def send(self, sender, users=("alice",), kind=samples.ham, text=None, header=""):
         """Pass a hostile message through the milter into Dovecot, and give its X-Spam-Status."""
-        number = next(_numbers)
-        text = text or kind(number).decode().partition("\r\n\r\n")[2]
-        head = (
-            f"{header}From: {NAME.format(sender)}\r\nMessage-ID: <{number}@example.net>\r\n"
-            f"Subject: =?utf-8?b?{base64.b64encode(SUBJECT.encode()).decode()}?=\r\n"
-            "To: alice@example.org\r\nContent-Type: text/html\r\n"
-        )
-        raw = f"{head}\r\n{HTML.format(text)}\r\n".encode()
+        raw = hostile(sender, kind, text, header)
         reply = deliver(
             self.daemon.milter, raw, recipients=[f"{user}@example.org" for user in users], sender=sender
         )
@@ -73,7 +86,8 @@ def site():
             client.create_folder(FOLDER)
         accounts = "".join(map(dovecot.account, USERS)) + dovecot.account("unknown")
         config = f"daemon.workers = 1\nimap.interval = 1\n{accounts}"
-        daemon = Daemon(folder, config, options=["--web", f"inet:127.0.0.1:{port}"]).teach_samples(60)
+        daemon = Daemon(folder, config, options=["--web", f"inet:127.0.0.1:{port}"]).teach_samples()
+        teach_hostile(daemon)
         daemon.cli("web-password", "--stdin", stdin=PASSWORD.encode())
         with daemon:
             wait_until(
@@ -228,7 +242,7 @@ def test_a_message_says_why_shows_no_body_and_its_sender_is_blocked_and_allowed_
 
 
 def test_a_phish_is_recalled_from_every_inbox_and_the_recall_undone(page, site):
-    lure = " ".join(f"meeting agenda point{number} thanks tomorrow review" for number in range(20))
+    lure = " ".join(f"sign in to portal{number} and confirm form{number}" for number in range(20))
     for user in USERS:
         site.send("it@phish.example", [user], text=lure)
     assert [site.holds(user, "INBOX", "it@phish") for user in USERS] == [1, 1, 1]
