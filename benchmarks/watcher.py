@@ -6,6 +6,7 @@ It needs Dovecot 2.3, and runs it as by default: a process for each login, and a
 """
 
 import argparse
+import json
 import os
 import random
 import socket
@@ -13,7 +14,11 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
 from pathlib import Path
+
+from sqlalchemy import select
 
 from benchmarks.harness import Report, cpu_seconds, memory_mib, scratch, seconds
 from spamd.config import Settings
@@ -22,9 +27,8 @@ from spamd.imap.accounts import accounts_of
 from spamd.imap.context import WatchContext
 from spamd.imap.mailbox import Mailbox
 from spamd.imap.session import connect
-from spamd.labels import Label
 from spamd.store.database import Database
-from spamd.store.ledger import Ledger
+from spamd.store.opinions import opinions
 from spamd.store.watching import Health, State, account_states, claim
 from tests.samples import ham, spam
 from tests.servers.daemon import Daemon
@@ -102,7 +106,16 @@ def one_account(report: Report, folder: Path, messages: int) -> None:
         with watched(folder, dovecot.account("alice"), 1, report) as (daemon, _):
             time_moves(report, dovecot, daemon)
             report.figure("the watcher's memory", memory_mib(daemon.children("watcher")[0].pid), "MiB")
+            time_recall(report, daemon, folder)
             report.figure("commands in a pass, login to logout", commands(daemon), "", at_most=6)
+
+
+def time_recall(report: Report, daemon: Daemon, folder: Path) -> None:
+    """Of a saved message that the history lacks, so that no date narrows the search."""
+    (folder / "recalled.eml").write_bytes(ham(1))
+    recall = partial(daemon.cli, "recall", "--yes", folder / "recalled.eml")
+    report.figure("`spamd recall`", seconds(recall), "s")
+    assert json.loads(daemon.cli("recall", "--list", "--json").stdout)[0]["messages"] == 1
 
 
 def commands(daemon: Daemon) -> int:
@@ -132,7 +145,7 @@ def site(report: Report, folder: Path) -> None:
         config += dovecot.account("silent", port=hung.getsockname()[1])
         with watched(folder, config, ACCOUNTS, report) as (daemon, database):
             watcher = daemon.children("watcher")[0]
-            time_site_moves(report, dovecot, Ledger(database), random.Random(0).sample(users, 3 * MOVES))
+            time_site_moves(report, dovecot, database, random.Random(0).sample(users, 3 * MOVES))
             most, before = 0, (cpu_seconds(watcher.pid), dovecot.log().count("Login: "))
             for _ in range(400):
                 most = max(most, len(watcher.net_connections()))
@@ -145,21 +158,27 @@ def site(report: Report, folder: Path) -> None:
             )
             report.figure("most connections seen at once", most, "", at_most=21)
             report.figure("the watcher's memory", memory_mib(watcher.pid), "MiB")
+            daemon.config.write_text(dovecot.account(users_file=folder / "users"))  # With no hung server.
+            time_recall(report, daemon, folder)
 
 
-def time_site_moves(report: Report, dovecot: Dovecot, ledger: Ledger, users: list[str]) -> None:
+def time_site_moves(report: Report, dovecot: Dovecot, database: Database, users: list[str]) -> None:
     """One user moves a message each second, so that the moves fall all over the watcher's round."""
-    position, moved, delays = ledger.head().position, {}, {}
+    moved = {}
     for user in users:
         move_to_junk(dovecot, user)
         moved[user] = time.time()
         time.sleep(1)
-    wait_until(lambda: ledger.counts()[Label.SPAM] == len(users), timeout=PATIENCE)
-    for lesson in ledger.page(position, 10 * len(users)):
-        if lesson.label is Label.SPAM:
-            delays[lesson.teacher] = lesson.taught.timestamp() - moved[lesson.teacher]
-    report.figure("from a move to the ledger, median", statistics.median(delays.values()), "s")
-    report.figure(f"from a move to the ledger, worst of {len(users)}", max(delays.values()), "s", at_most=58)
+
+    def heard() -> dict[str, datetime]:
+        time.sleep(1)
+        with database.read() as connection:
+            return dict(connection.execute(select(opinions.c.teacher, opinions.c.made)).all())
+
+    wait_until(lambda: heard().keys() >= set(users), timeout=PATIENCE)
+    delays = {user: made.timestamp() - moved[user] for user, made in heard().items() if user in moved}
+    report.figure("from a move to its opinion, median", statistics.median(delays.values()), "s")
+    report.figure(f"from a move to its opinion, worst of {len(users)}", max(delays.values()), "s", at_most=58)
 
 
 TRIALS: dict[str, Callable[[Report, Path], None]] = {
