@@ -88,11 +88,12 @@ class Site:
             self._publish()
 
     def end_day(self) -> None:
-        """A lesson that was withdrawn stays in the model until now, which is longer than in the daemon."""
+        """To save time the model is rebuilt only weekly, so a withdrawn lesson lasts longer than it would."""
         for account in self.accounts.values():
             account.sync(self.now)
         self.ledger.expire(moment(self.now))
-        if self._model.mark.revision != self.ledger.head().revision:
+        weekend = (self.now - self.began) // DAY % 7 == 6
+        if weekend and self._model.mark.revision != self.ledger.head().revision:
             self._model = LedgerFollower.beginner(self.ledger)
         self._publish()
 

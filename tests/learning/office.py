@@ -13,6 +13,7 @@ from spamd.mail.headers import stamp
 from spamd.senders.authentication import Authentication
 from spamd.store import preferences
 from spamd.store.history import records
+from spamd.store.history.database import History
 from spamd.store.ledger import Ledger
 
 CLIENT = "203.0.113.5"
@@ -44,7 +45,8 @@ class Office:
         if self.filtered:
             screened = [(raw, self.screen(raw, user)) for raw in messages]
             written = [record_of(raw, _envelope(user), one, self.site.settings) for raw, one in screened]
-            records.write(self.site.context.history, written)
+            with History.open(self.site.settings) as history:
+                records.write(history, written)
             messages = [stamp(raw, one.decision.headers()) for raw, one in screened]
         trace = (
             f"Received: from mx.example (mx.example [{CLIENT}]) by us for <{user.name}@example.org>; now\r\n"
