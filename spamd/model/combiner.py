@@ -21,10 +21,11 @@ Floats = NDArray[np.float64]
 #: The log-odds of the default `spam` threshold.
 THRESHOLD = math.log(9)
 #: A site is half way from new to mature when the rarer class has recent lessons from this many senders.
-HALF_MATURE = 200
+#: With two thirds of them it is still new, and with half as many again it is mature.
+HALF_MATURE = 150
 #: The threshold starts where the lessons of both classes would err alike. It rises by up to this many
 #: log-odds as the site matures, since spam is then cheap to catch.
-CAUTION = 2.25
+CAUTION = 1.8
 #: The log-odds between the mean ham and the mean spam. A tenth of it is `unsure`.
 SPREAD = 20.0
 #: Errors are counted with this blur, in log-odds, so that the threshold does not rest on one lesson.
@@ -32,7 +33,7 @@ BLUR = 1.0
 #: A lesson that is wrong by more than this, in log-odds, is more likely mislabelled, and is not counted.
 MISLABELLED = 5.0
 #: Where the classes lie far apart, the threshold goes up to the edge of spam: mail like neither is let in.
-ALWAYS_MISSED = 0.001
+ALWAYS_MISSED = 0.003
 #: A member counts half for a mail that is a twelfth less familiar to it than usual.
 UNFAMILIARITY = 8
 #: Mail is familiar enough once this share of its features has been learned, however much is usual.
@@ -87,7 +88,7 @@ class Combiner:
             return
         ham, spam = map(self._held_out, arrived)
         senders = min(ham.senders, spam.senders)
-        maturity = senders**4 / (senders**4 + HALF_MATURE**4)
+        maturity = 1 / (1 + (HALF_MATURE / senders) ** 6)
         weights = np.array([one.weights for one in self.members]) @ (1 - maturity, maturity)
         centres, usual = np.mean([np.average(side.assessed, 0, side.weights) for side in (ham, spam)], 0).T
         usual = np.minimum(usual, FAMILIAR)

@@ -32,7 +32,7 @@ DOUBTED = (9.0, -4.0)
 #: Even so it teaches this much, so that a correction which keeps being made is learned.
 LEAST_BELIEF = 0.05
 #: Reports come with no ham to offset them, and losing ham is the worse error.
-REPORT_WEIGHT = 0.3
+REPORT_WEIGHT = 0.15
 #: The scale is derived again when a class has grown by about a quarter, or by this many lessons.
 CALIBRATE_EVERY = 1024
 

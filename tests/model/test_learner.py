@@ -185,9 +185,12 @@ def test_a_report_does_not_spread_by_a_disclaimer_or_by_repeats(learner):
             f"p{number}@firm.example", prose(number, 3), f"{prose(100 + number, 15)} {prose(0, 80)}"
         )
 
+    before = [score(learner, letter(number)).log_odds for number in range(2, 30)]
     teach(learner, letter(1), Label.SPAM, Source.MOVE)
     assert score(learner, letter(1)).value > 0.99
-    assert max(score(learner, letter(number)).value for number in range(2, 30)) < SPAM
+    assert [score(learner, letter(number)).log_odds for number in range(2, 30)] == pytest.approx(
+        before, abs=0.5
+    )
     teach(learner, message("a@b.example", "agenda minutes", "agenda minutes " * 300), Label.SPAM, Source.MOVE)
     assert max(score(learner, ham(number)).value for number in range(200, 230)) < 0.5
 
