@@ -153,7 +153,7 @@ def compare(report: harness.Report, name: str, rounds: int) -> None:
             send(daemon.milter, mail)
             answers = send(peer_milter, mail)
             milters = {daemon.milter: [daemon.process.pid], peer_milter: peer}
-            times = [[cpu_ms(*milter, mail * 4) for milter in milters.items()] for _ in range(rounds)]
+            times = [[cpu_ms(*milter, mail * 8) for milter in milters.items()] for _ in range(rounds)]
             require_checks(daemon, answers)
     report.heading(f"{name}: spamd against rspamd, both with SPF, DKIM, DMARC and two DNS lists")
     report.ratio("CPU a message", *map(median, zip(*times, strict=True)), "ms", at_most=0.5)
@@ -162,7 +162,7 @@ def compare(report: harness.Report, name: str, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=harness.SPEED_CORPORA)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     options, report = parser.parse_args(), harness.Report()
     for name in options.corpora:
         compare(report, name, options.rounds)

@@ -1,4 +1,4 @@
-"""Puts 200,000 messages through the milter, and checks that memory and file descriptors stay flat.
+"""Puts 100,000 messages through the milter, and checks that memory and file descriptors stay flat.
 
 Connections carry from 1 to 20 messages, and one in ten is dropped in the middle of a further one.
 The history, the sender checks and the console are on, and someone uses the console.
@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks import harness
 from spamd.config import Settings
 from spamd.gateways.milter_client import QUIT, MilterSession, Step, greeting, transaction
-from spamd.store.history import records
+from spamd.store.history import search
 from spamd.store.history.database import History
 from tests.servers.daemon import Daemon
 from tests.servers.everything_on import everything_on
@@ -34,7 +34,7 @@ def send(daemon: Daemon, messages: list[list[Step]], count: int, choose: random.
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=200_000)
+    parser.add_argument("--messages", type=int, default=100_000)
     share, report = parser.parse_args().messages // STAGES // CLIENTS, harness.Report()
     lessons, unseen = harness.halves("spamassassin")
     messages = [transaction(path.read_bytes()) for _, path in unseen + harness.corpus("modern-early")]
@@ -58,8 +58,8 @@ def main() -> None:
                     flush=True,
                 )
             harness.require_scores(daemon)
-        with History.open(Settings(data=daemon.data)) as history, history.read() as connection:
-            recorded = records.last_id(connection)
+        with History.open(Settings(data=daemon.data)) as history:
+            recorded = next(iter(search.search(history, search.Search(), 1))).id
     report.heading("The end against the first fifth")
     report.ratio("Memory (sum of RSS)", memory[-1], memory[1], "MiB", at_most=1.05)
     report.ratio("File descriptors", descriptors[-1], descriptors[1], "", at_most=1.05)

@@ -29,13 +29,13 @@ from spamd.daemon.pool import MOST_SLOW, WorkerPool
 from spamd.daemon.publisher import LiveKnowledge
 from spamd.daemon.recorder import Outbox
 from spamd.daemon.shared_memory import LiveModel, LiveSettings
+from spamd.daemon.training import follow
 from spamd.daemon.work_queue import WorkQueue
 from spamd.daemon.workers import PROBE, Dispatcher, work
 from spamd.filter.decision import GRACE
 from spamd.filter.screening import read
 from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
-from spamd.learning.trainer import follow
 from spamd.mail.features import features
 from spamd.mail.parse import Mail
 from spamd.store.database import Database

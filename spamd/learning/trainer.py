@@ -1,7 +1,7 @@
 """Keeps a model in step with the ledger: for the daemon without end, and for a command once.
 
 Only a whole model is ever published: one that has learned the ledger up to some position. While the
-database fails, the last one published stays in use, and the trainer tries again until it works.
+database fails, the last one published stays in use.
 """
 
 import ctypes
@@ -11,7 +11,6 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from threading import Event
 
 import structlog
 
@@ -24,11 +23,7 @@ from spamd.store import models
 from spamd.store.database import Database, StoreError
 from spamd.store.ledger import Head, Ledger
 
-POLL_SECONDS = 0.2
 PUBLISH_SECONDS = 0.4
-RETRY_SECONDS = 1
-REPEAT_FAILURE_SECONDS = 60
-CHORES_SECONDS = 2
 EXPIRY_SECONDS = 3600
 #: The model is saved when it is this old, or this far ahead: `check` and a restart must learn the rest again.
 SAVE_SECONDS, SAVE_LESSONS = 300, 50
@@ -41,7 +36,7 @@ REST = 4
 Progress = Callable[[Iterable[None], str, int], Iterable[None]]
 
 
-class _Timer:
+class Timer:
     def __init__(self) -> None:
         self._due = -math.inf
 
@@ -65,8 +60,8 @@ class Trainer:
         self.successor: LedgerFollower | None = None
         self._published: object = None
         self._rebuild_began = self._saved_at = time.monotonic()
-        self._publishing, self._rebuilding, self._saving = _Timer(), _Timer(), _Timer()
-        self._expiry, self._in_use = _Timer(), _Timer()
+        self._publishing, self._rebuilding, self._saving = Timer(), Timer(), Timer()
+        self._expiry, self._in_use = Timer(), Timer()
         self._head: Head | None = None
         self._unloaded_at: Head | None = None
 
@@ -173,51 +168,6 @@ class Trainer:
             or follower.mark.position - saved.position >= SAVE_LESSONS
             or time.monotonic() - self._saved_at >= SAVE_SECONDS
         )
-
-
-class _Alarm:
-    """Shows a failure for as long as it lasts, without flooding the log."""
-
-    def __init__(self) -> None:
-        self.cause, self._repeat = "", _Timer()
-
-    def sound(self, error: Exception) -> None:
-        metrics.STORE_UP.set(0)
-        if repr(error) != self.cause or self._repeat.is_due():
-            metrics.failed("trainer", error)
-            self._repeat.wait(REPEAT_FAILURE_SECONDS)
-        self.cause = repr(error)
-
-    def clear(self) -> None:
-        metrics.STORE_UP.set(1)
-        if self.cause:
-            structlog.get_logger().info("store recovered")
-        self.cause = ""
-
-
-def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None], stop: Event) -> None:
-    """The daemon's loop. `publish` must copy what it needs before it returns. Never raises."""
-    trainer, alarm, chores = None, _Alarm(), _Timer()
-    while not stop.is_set():
-        try:
-            trainer = trainer or Trainer(Ledger(Database.open(settings())), publish)
-            trainer.ledger.database.settings = settings()
-            before, busy = id(trainer.live), trainer.step()
-            if chores.is_due() or id(trainer.live) != before:  # A rebuilt model is saved at once.
-                try:
-                    trainer.do_chores()
-                finally:  # Lessons can often be read, and learned, while nothing can be written.
-                    chores.wait(CHORES_SECONDS)
-                alarm.clear()
-                trainer.unload()
-            stop.wait(0 if busy else POLL_SECONDS)
-        except Exception as error:  # noqa: BLE001
-            alarm.sound(error)
-            stop.wait(RETRY_SECONDS)
-    if trainer:
-        with trainer.ledger.database, suppress(StoreError):  # The next start learns the rest again.
-            if trainer.live and not alarm.cause:
-                trainer.live.save()
 
 
 def current(database: Database) -> Learner:
