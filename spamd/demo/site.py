@@ -82,3 +82,4 @@ def running(folder: Path) -> Iterator[Site]:
             yield Site(folder, daemon)
         finally:
             daemon.terminate()
+            daemon.wait()  # After Ctrl-C, `Popen` itself would not, and the files would go too soon.
