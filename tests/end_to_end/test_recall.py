@@ -54,7 +54,8 @@ def test_a_phish_is_recalled_from_40_inboxes_and_put_back(folder, trained):
         with dovecot.client("user07") as client:
             client.select_folder("INBOX")
             client.add_flags(client.search(["SUBJECT", "Minutes to review"]), [r"\Seen"])
-        (record,) = wait_until(lambda: cli("history", "--to", "user39@example.org"), "the history")
+        search = ("history", "--from", "it-desk@work.example", "--to", "user39@example.org")
+        (record,) = wait_until(lambda: cli(*search), "the history")
 
         refused = daemon.cli("recall", record["id"], stdin=b"n\n", check=False)
         assert "40 deliveries: 39 near-duplicates, 1 read, 40 to move." in refused.stdout
