@@ -21,7 +21,7 @@ from tests.learning.office import Office
 from tests.samples import message
 from tests.store.lessons import HAM, SPAM, vote
 
-LESSONS = 600
+LESSONS = 2000
 DISCLAIMER = """This message and any attachments are confidential and intended solely for the addressee.
 If you have received it in error, please notify the sender at once and delete it. Any unauthorised use,
 disclosure or copying is prohibited. Hale and Marsh is a partnership registered in England and Wales, and
