@@ -107,7 +107,7 @@ def setup(context: click.Context, /, **options: Any) -> None:
 
     owner.act_as(settings.data)
     click.echo("\nChecking the result, as `doctor` does:")
-    show_findings(examine(settings, file, options["postfix"], options["sendmail"]))
+    show_findings(examine(settings, file, options["postfix"], options["sendmail"], is_new=True))
     if answers.web and not answers.web.path:
         click.echo(
             f"The console is at {settings.web.url or f'http://{answers.web.local_host}:{answers.web.port}/'}"

@@ -40,17 +40,20 @@ _LOG = "read its log (`journalctl -u spamd-milter`)"
 
 
 def examine(
-    settings: Settings, config: Path | None, postfix: Path | None, sendmail: Path | None
+    settings: Settings, config: Path | None, postfix: Path | None, sendmail: Path | None, is_new: bool = False
 ) -> Iterator[tuple[str, Finding]]:
-    """Yield each finding with its topic. `config` is the file that the settings came from."""
+    """Yield each finding with its topic. `config` is the file that the settings came from.
+
+    At a site that `is_new`, an untrained model is no failure.
+    """
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "config": partial(_config, settings, config),
         "store": partial(_store, settings),
-        "model": partial(_model, settings),
+        "model": partial(_model, settings, is_new),
         "sockets": partial(_sockets, settings),
     }
     if milter := settings.listen.addresses().get("milter"):
-        checks["milter"] = partial(_milter, milter, settings)
+        checks["milter"] = partial(_milter, milter, settings, is_new)
         if sendmail or (sendmail_checks.is_set_up() and not postfix_checks.find_postconf(postfix)):
             checks["sendmail"] = partial(sendmail_checks.check, milter, settings.daemon.deadline, sendmail)
         else:
@@ -113,14 +116,17 @@ def _store(settings: Settings) -> Iterator[Finding]:
         yield warning(f"its disk has only {free >> 20} MiB free", "free some space, or learning will stop")
 
 
-def _model(settings: Settings) -> Iterator[Finding]:
+def _model(settings: Settings, is_new: bool) -> Iterator[Finding]:
     try:
         with Database.open(settings, create=False) as database:
             counts, received = Ledger(database).counts(), Ledger(database).received()
     except SpamdError:
         yield warning("its lessons could not be counted", "mend the store first")
         return
-    if missing := shortfall(received):
+    if (missing := shortfall(received)) and is_new:
+        fix = "wait for it to learn from the mailboxes, or run `spamd learn --spam PATH... --ham PATH...`"
+        yield warning(f"it needs {missing}; until then it marks only forged and listed mail", fix)
+    elif missing:
         yield failed(f"untrained: it needs {missing}", "run `spamd learn --spam PATH... --ham PATH...`")
     else:
         yield ok(f"ready, with {counts[Label.SPAM]:,} spam and {counts[Label.HAM]:,} ham lessons")
@@ -145,7 +151,7 @@ def _reach(name: str, address: Address, fix: str) -> Finding:
     return ok(f"{name} is listening on {address}")
 
 
-def _milter(address: Address, settings: Settings) -> Iterator[Finding]:
+def _milter(address: Address, settings: Settings, is_new: bool) -> Iterator[Finding]:
     """GTUBE is spam whatever the model says, so it takes a plain message to test the model."""
     send = partial(deliver, address, timeout=settings.daemon.deadline + _PATIENCE, queue_id=TEST_QUEUE_ID)
     try:
@@ -161,7 +167,7 @@ def _milter(address: Address, settings: Settings) -> Iterator[Finding]:
         yield failed("the GTUBE test message got no verdict", fix)
     elif gtube != Verdict.SPAM or plain == Verdict.UNSCORED:
         yield failed("it accepts mail without scoring it", f"{_LOG} for the failure")
-    elif plain == Verdict.UNTRAINED:
+    elif plain == Verdict.UNTRAINED and not is_new:
         yield failed("it answers `untrained`", f"see that it has enough lessons, and serves {settings.data}")
     else:
         yield ok("it scored a test message, and found GTUBE to be spam")
