@@ -105,7 +105,7 @@ def _run(command: list[str], check: bool = True) -> str:
     """As the caller: root that acts as the filter's user would run it like a set-uid program."""
     caller: dict[str, Any] = {"user": os.getuid(), "group": os.getgid()}
     done = subprocess.run(command, capture_output=True, check=check, text=True, errors="replace", **caller)
-    return done.stdout
+    return str(done.stdout)
 
 
 def _is_configured(postconf: str) -> bool:
