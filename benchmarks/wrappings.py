@@ -17,7 +17,7 @@ from spamd.labels import Label
 from spamd.mail.parse import parse
 from tests.mail import wrappings
 
-SPAMS, FILLER_WORDS = 200, 300
+SPAMS, CONTROLS, FILLER_WORDS = 200, 50, 300
 SUBJECTS = ("Hello", "A question", "Following up", "Your message", "For your information")
 #: The wrappings of each kind, and the points of recall that each may cost.
 KINDS = {
@@ -98,7 +98,11 @@ def main() -> None:
     theirs = {} if "--alone" in sys.argv else recalls(rspamd_verdicts(lessons, wrapped))
 
     def beside(name: str) -> str:
-        return f"points; caught {ours[name]:5.1f}%" + (f", rspamd {theirs[name]:5.1f}%" if theirs else "")
+        """Good mail in the same wrapping shows whether the text gives spam away, or the wrapping."""
+        texts = [parse(raw).text for raw in hams[:CONTROLS]]
+        junked = sum(is_spam(model, from_webmail(wraps[name](text, ""), rng)) for text in texts)
+        peer = f", rspamd {theirs[name]:5.1f}%" if theirs else ""
+        return f"points; caught {ours[name]:5.1f}%{peer}; good mail in Junk {100 * junked / CONTROLS:3.0f}%"
 
     report.heading("Recall lost")
     report.figure("plain", 0, beside("plain"))
