@@ -80,6 +80,7 @@ class Hasher:
     _mask: u32
     #: For each byte of the text, the position of the word that it is in or follows.
     _words: Places
+    _last_word: index
     _lowest: Lowest
 
     def __init__(self, text: bytes, traits: index, grams: index) -> None:
@@ -108,6 +109,7 @@ class Hasher:
             for first in range(singles, second + 1):
                 self._add(_pair(self._hashes[first], self._hashes[second]), first, second)
         self.count += size
+        self._last_word = self.count - 1
         return singles
 
     def add_words(self, at: index, end: index, salt: u32, pairs: bool, opening: index, whole: bool) -> int:
@@ -121,7 +123,7 @@ class Hasher:
         letters: Bytes = table
         word: u32
         previous: index = -1
-        place: index = self.count - 1
+        place: index = self._last_word
         while at < end:
             if not letters[text[at]]:
                 self._words[at] = place
@@ -143,7 +145,7 @@ class Hasher:
                     opening -= 1
                 if whole:
                     self._keep_lowest(pair, OPENING_BYTES, SIGNATURE_BYTES - OPENING_BYTES)
-            previous = place
+            self._last_word = previous = place
         return self.count
 
     def add_grams(self, start: index, end: index, apart: u32) -> int:

@@ -65,7 +65,10 @@ def judged(mail: Mail) -> Mail | None:
 
 
 def _is_boilerplate(mail: Mail) -> bool:
-    others = set(_WORD.findall(f"{mail.subject} {mail.text}".lower())) - _VOCABULARY
+    words = set(_WORD.findall(f"{mail.subject} {mail.text}".lower()))
+    others = words - _VOCABULARY
+    if len(others) > max(len(words) / 2, 5):
+        return False
     has_files = not all(one.startswith(_REPORTS_OWN) for one in mail.attachments)
     if not mail.links:
         return len(others) <= _MAX_OTHER_WORDS and not has_files

@@ -255,6 +255,14 @@ def test_evidence_names_words_on_both_sides(learner, kind):
     assert [clue.weight > 0 for clue in evidence(learner.scorer, mail, kind, 2)] == [True, True, False, False]
 
 
+def test_evidence_names_only_whole_words(learner):
+    mail = parse(spam(100))
+    named = {
+        one.text for one in evidence(learner.scorer, mail, Kind.BLEND, 1000) if one.kind in ("title", "word")
+    }
+    assert named == {*mail.subject.split(), *mail.text.split()}
+
+
 def test_evidence_adds_up_to_what_the_members_say(learner):
     found = features(parse(spam(100)))
     factors = learner.scorer.score(found, Kind.BLEND).factors
