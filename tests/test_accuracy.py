@@ -2,13 +2,14 @@
 
 import pytest
 
-from benchmarks.trials import corrections, ledgers, padding, skew, streams
+from benchmarks.trials import corrections, ledgers, padding, skew, streams, verdicts
+from benchmarks.trials.corpora import CORPORA
 from spamd.labels import Source
 
 
 @pytest.fixture(scope="module")
 def corpora(corpus):
-    indexes = [corpus(name) for name in ("spamassassin", "modern-early", "modern-ham", "modern-spam")]
+    indexes = [corpus(name) for name in CORPORA]
     return indexes[0].parents[1]
 
 
@@ -21,7 +22,13 @@ def assert_met(figures, count, slack=1.0):
 
 
 def test_online_accuracy_holds(corpora):
-    assert_met(streams.online(corpora), 5, slack=1.15)
+    limits = [0.00048, None, 0.003, 0.03, 0.00285, 0.0125, None, 0.00005]
+    figures = zip(streams.online(corpora), limits, strict=True)
+    assert_met([figure._replace(at_most=limit) for figure, limit in figures], 6, slack=1.15)
+
+
+def test_verdicts_on_modern_mail_hold(corpora):
+    assert_met(verdicts.modern(corpora, orders=2), 13, slack=1.5)
 
 
 def test_wrong_feedback_does_not_spoil_the_model(corpora):

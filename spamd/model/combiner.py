@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.labels import CORRECTIONS, Source
+from spamd.labels import Source
 from spamd.mail.features import Features
 from spamd.model.member import Calibrated, Layout, Tables
 from spamd.model.recent import Recent, RecentLessons
@@ -42,8 +42,6 @@ FAMILIAR = 0.77
 FEW = 8
 #: What the sum is multiplied by until then.
 FIRST_SLOPE = 0.5
-#: Corrections are the hardest mail of their class, and no fair sample of it.
-CORRECTION_WEIGHT = 0.3
 
 
 def layout(members: int) -> Layout:
@@ -107,10 +105,7 @@ class Combiner:
         _, sender, mails = np.unique(
             [one.correspondent for one in lessons], return_inverse=True, return_counts=True
         )
-        weights = (
-            np.array([CORRECTION_WEIGHT if one.source in CORRECTIONS else 1.0 for one in lessons])
-            / mails[sender]
-        )
+        weights = 1 / mails[sender]
         return _HeldOut(np.reshape(assessed, (len(lessons), -1, 2)), weights / weights.sum(), len(mails))
 
 

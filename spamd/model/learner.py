@@ -71,7 +71,7 @@ class Learner:
         hashes, starts, weight = features.hashes, features.starts, _belief(before, spam)
         new = np.empty(len(hashes), np.uint8)
         search.first_sightings(self._seen, hashes, new)
-        if spam and source in CORRECTIONS and before.trained and before.rejectable:
+        if spam and source in CORRECTIONS and before.trained and not _is_confirmed(features, before):
             kept = np.flatnonzero(new == 0)
             hashes, starts, weight = (
                 hashes[kept],
@@ -121,3 +121,8 @@ def _belief(before: Score, spam: bool) -> float:
         return 1.0
     beyond = logit(before.logistic) - DOUBTED[spam]
     return max(LEAST_BELIEF, sigmoid(beyond if spam else -beyond))
+
+
+def _is_confirmed(features: Features, before: Score) -> bool:
+    """Whether a report is a second one, or is of a doubtful mail that links away from its sender."""
+    return not before.rejectable or (before.value >= 0.5 and features.foreign_links != 0)

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.trials.editing import as_report, returned
 from spamd.mail.features import features
 from spamd.mail.parse import parse
-from tests.model.test_learner import SPAM, score, taught
+from tests.model.test_learner import score, taught
 from tests.samples import ham, message, spam
 
 
@@ -38,7 +38,8 @@ def test_a_report_with_nothing_to_judge_is_let_through(learner):
 def test_a_pitch_in_a_reports_own_words_is_scored(learner, pitch):
     dressed = as_report(b"Content-Type: text/html\r\n" + message("offers1@deals.example", "free cash", pitch))
     assert parse(dressed).report
-    assert score(learner, dressed).value > SPAM
+    assert not features(parse(dressed)).bare_report
+    assert score(learner, dressed).value > 0.5
 
 
 def test_a_lists_marks_are_not_its_authors_words():

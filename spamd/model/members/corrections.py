@@ -19,6 +19,8 @@ from spamd.model.member import Evidence, Labelled, Layout, Member, Role, Tables,
 REPORTED, RESCUED = 7.0, -1.0
 #: A postmaster's lesson is a correction too, unless the model was already this sure of it, in log-odds.
 _SURE = (-2.2, 4.6)
+#: Reported mail that scored below these log-odds is taken for a clone of good mail, with its sender forged.
+_CLONE = -4.0
 #: A sender's next mailing differs more than spam's next copy, and a rescue holds for few senders.
 _RESCUED_LIKENESS = 0.25
 _DEFAULTS = Thresholds()
@@ -122,7 +124,8 @@ class Corrections(Member):
             return
         self._rescued.forget(self._rescues(features))
         if not self._good.with_links(features) if by_user else lesson.before.log_odds < _SURE[True]:
-            self._reported.add(features, by_sender=not self._good.with_sender(features, 0.0))
+            is_clone = lesson.before.log_odds < _CLONE or self._good.with_sender(features, 0.0)
+            self._reported.add(features, by_sender=not is_clone)
 
     def _rescues(self, features: Features) -> list[int]:
         """A forged From alone does not match."""
