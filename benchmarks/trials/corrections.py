@@ -33,7 +33,7 @@ CLONE: Questions = {"the real notice is junked": {"at_most": 0.05}, "the next cl
 
 
 def corrections(
-    corpora: Path, limit: int = 50, sources: Iterable[Source] = (Source.MOVE, Source.POSTMASTER)
+    corpora: Path, limit: int = 25, sources: Iterable[Source] = (Source.MOVE, Source.POSTMASTER)
 ) -> Iterator[Figure]:
     old_lessons, old = split(labelled_mail(corpora, "spamassassin"), 4000)
     new_lessons, new = split(labelled_mail(corpora, "modern-early"), 100)

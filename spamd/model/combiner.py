@@ -125,4 +125,5 @@ def _balance(hams: Floats, ham_weights: Floats, spams: Floats, spam_weights: Flo
 
 def _step(log_odds: Floats) -> Floats:
     """From 0 to 1 as they pass 0."""
-    return (1 + np.tanh(log_odds / (2 * BLUR))) / 2
+    step: Floats = (1 + np.tanh(log_odds / (2 * BLUR))) / 2
+    return step
