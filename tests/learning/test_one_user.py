@@ -170,10 +170,10 @@ def test_a_report_never_lowers_the_score_of_the_next_copy_with_a_new_link(office
 
 def test_a_report_that_repeats_one_pair_of_words_condemns_no_other_mail(office, ham):
     others = [raw for raw in ham[:300] if b" of the " in raw]
-    before = office.junked(others)
+    before = list(map(office.score, others))
     repeats = message("x@repeat.example", "of the", "of the " * 400)
     for user in office.users[:3]:
         office.sync(user)
         office.junk(user, [with_fields(repeats, {"To": user.name})])
     assert Ledger(office.site.database).census()[SPAM, Source.MOVE]
-    assert office.junked(others) == before
+    assert max(office.score(raw) - was for raw, was in zip(others, before, strict=True)) < 0.1
