@@ -27,6 +27,8 @@ services:
     tmpfs: [/tmp]
     stop_grace_period: 50s
     ports: ["127.0.0.1:8895:8895"]
+    environment:
+      SPAMD_SITE__DOMAINS: '["${MAIL_DOMAIN:-example.org}"]'
     volumes:
       - lessons:/var/lib/spamd-milter
       - secrets:/secrets:ro

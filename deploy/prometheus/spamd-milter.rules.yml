@@ -9,7 +9,7 @@ groups:
           summary: The spam filter does not answer.
           action: >-
             Behind a milter, mail is being delivered unfiltered; behind the SMTP proxy, it is waiting.
-            Read `journalctl -u spamd-milter -e`, then run `spamd doctor`.
+            Read `journalctl -u spamd-milter -e`, then run `spamd-milter doctor`.
 
       - alert: SpamdUnscoredMail
         expr: |
@@ -31,7 +31,7 @@ groups:
           summary: The spam filter cannot use its database, or cannot score mail.
           action: >-
             /health names the cause. Free the disk, end the process that holds the lock, or run
-            `spamd restore`. The filter recovers by itself.
+            `spamd-milter restore`. The filter recovers by itself.
 
       - alert: SpamdUntrained
         expr: spamd_model_ready == 0
@@ -40,8 +40,8 @@ groups:
         annotations:
           summary: The spam filter has too few lessons to give verdicts.
           action: >-
-            `spamd status` says what is missing. Add an IMAP account, or run
-            `spamd learn --spam PATH --ham PATH`.
+            `spamd-milter status` says what is missing. Add an IMAP account, or run
+            `spamd-milter learn --spam PATH --ham PATH`.
 
       - alert: SpamdWatcherFailing
         expr: spamd_imap_accounts{state="failing"} > 0
@@ -50,7 +50,7 @@ groups:
         annotations:
           summary: Some IMAP accounts cannot be read, so their users' corrections wait.
           action: >-
-            `spamd status` gives each account's error, and `spamd doctor` tries each login.
+            `spamd-milter status` gives each account's error, and `spamd-milter doctor` tries each login.
 
       - alert: SpamdWatcherBehind
         expr: spamd_imap_lag_seconds > 900
@@ -59,7 +59,7 @@ groups:
         annotations:
           summary: An IMAP account has not been read for more than 15 minutes.
           action: >-
-            `spamd status` shows which. Check the IMAP server's load, and raise `imap.connections`.
+            `spamd-milter status` shows which. Check the IMAP server's load, and raise `imap.connections`.
 
       # A day is compared with the six before it. The floor keeps a small site's noise out,
       # and the last line waits until there are some days to compare with.
@@ -75,8 +75,8 @@ groups:
         annotations:
           summary: Users move three times as much mail to {{ $labels.label }} as they did last week.
           action: >-
-            See who is teaching what with `spamd lessons`, and look for wrong lessons with
-            `spamd lessons suspects`. If good mail is being junked, run `spamd calibrate`.
+            See who is teaching what with `spamd-milter lessons`, and look for wrong lessons with
+            `spamd-milter lessons suspects`. If good mail is being junked, run `spamd-milter calibrate`.
 
       - alert: SpamdSilent
         expr: sum by (instance) (increase(spamd_verdicts_total[1h])) == 0
@@ -85,7 +85,7 @@ groups:
         annotations:
           summary: The spam filter runs, but has seen no mail for six hours.
           action: >-
-            The mail server is probably passing mail by it. Run `spamd doctor`, and look for "milter" in
+            The mail server is probably passing mail by it. Run `spamd-milter doctor`, and look for "milter" in
             the mail server's log.
 
       - alert: SpamdMovesHeld
@@ -95,7 +95,7 @@ groups:
         annotations:
           summary: Some of users' moves look like an accident or an attack, so they teach nothing yet.
           action: >-
-            Run `spamd review` to approve or drop them. If nobody does, they expire, and no mail is affected.
+            Run `spamd-milter review` to approve or drop them. If nobody does, they expire, and no mail is affected.
 
       - alert: SpamdLoginHijacked
         expr: spamd_outgoing_suspect > 0
@@ -103,7 +103,7 @@ groups:
         annotations:
           summary: The login {{ $labels.login }} may be hijacked. The sign is its {{ $labels.sign }}.
           action: >-
-            See what it sent with `spamd history --from ADDRESS`. If it was hijacked, change its password
+            See what it sent with `spamd-milter history --from ADDRESS`. If it was hijacked, change its password
             and delete its mail from the queue.
 
       - alert: SpamdResolverSilent
@@ -122,7 +122,7 @@ groups:
         annotations:
           summary: The DNS list {{ $labels.zone }} answers wrongly, so it is not used.
           action: >-
-            `spamd doctor` says what it answered. Many lists refuse queries that come through a public resolver.
+            `spamd-milter doctor` says what it answered. Many lists refuse queries that come through a public resolver.
 
       - alert: SpamdHistoryDropping
         expr: increase(spamd_history_dropped_total[15m]) > 0

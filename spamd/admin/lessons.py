@@ -7,6 +7,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from spamd.command import COMMAND
 from spamd.errors import SpamdError
 from spamd.learning import trainer
 from spamd.mail import mailboxes
@@ -23,7 +24,9 @@ def digests_named(ledger: Ledger, name: str) -> list[bytes]:
     if re.fullmatch(r"(?:[0-9a-fA-F]{2}){4,16}", name.strip()) and not Path(name).exists():
         found = selection.digests_starting(ledger, bytes.fromhex(name))
         if len(found) != 1:
-            raise SpamdError(f"{len(found) or 'no'} lessons have the id {name}: `spamd lessons` lists them")
+            raise SpamdError(
+                f"{len(found) or 'no'} lessons have the id {name}: `{COMMAND} lessons` lists them"
+            )
         return found
     return [digest(one.raw) for one in mailboxes.read(name) if isinstance(one, mailboxes.Message)]
 

@@ -9,6 +9,7 @@ import msgspec
 
 from spamd.admin.history import client_of
 from spamd.admin.list_entries import is_domain, scope_of, sender_of
+from spamd.command import COMMAND
 from spamd.errors import SpamdError
 from spamd.filter.lists import exempt_entries, is_from, names_of, scopes_of
 from spamd.labels import Label
@@ -89,7 +90,7 @@ def remove(database: Database, sender: str, whom: str | None = None) -> Entry:
         if bare(one.sender) == typed:
             preferences.remove(database, one.user, one.sender)
             return Entry(one.kind, one.sender, scope)
-    there = f"There is one for {', '.join(map(whose, named))}" if named else "`spamd lists` shows all"
+    there = f"There is one for {', '.join(map(whose, named))}" if named else f"`{COMMAND} lists` shows all"
     raise SpamdError(f"no entry has {sender} for {scope or 'everyone'}. {there}")
 
 

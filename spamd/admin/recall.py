@@ -9,6 +9,7 @@ from typing import NamedTuple
 from spamd import metrics
 from spamd.admin.history import find
 from spamd.admin.mailboxes import SEARCHED
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.imap.accounts import Account, all_accounts
@@ -127,7 +128,7 @@ def undo(database: Database, recall_id: int) -> Result:
     recall = next((one for one in past_recalls(database) if one.id == recall_id), None)
     if not recall:
         raise SpamdError(
-            f"there is no recall {recall_id}: `spamd recall --list` shows those that can be undone"
+            f"there is no recall {recall_id}: `{COMMAND} recall --list` shows those that can be undone"
         )
     if recall.undone:
         raise SpamdError(f"recall {recall_id} has been undone already")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import structlog
 from sqlalchemy import Connection
 
+from spamd.command import COMMAND
 from spamd.errors import SpamdError
 from spamd.labels import Label
 from spamd.learning import settling
@@ -22,7 +23,7 @@ EXPLANATIONS = {
     Reason.MAILBOX_RESTORE: "The mailbox seems to have been put back from a backup.",
     Reason.USER_RULE: "A rule of the user's own seems to file this mail in Junk.",
     Reason.NOT_FILED: "`feedback.spam_is_filed` is set, but marked spam is not reaching Junk.",
-    Reason.BACKUP_RESTORE: "These moves were made after the backup that `spamd restore` brought back.",
+    Reason.BACKUP_RESTORE: f"These moves were made after the backup that `{COMMAND} restore` brought back.",
 }
 
 
@@ -92,7 +93,7 @@ def drop(database: Database, batch: int) -> int:
 
 def _held(connection: Connection, batch: int) -> list[StoredOpinion]:
     if not (0 < batch < 2**63 and (held := opinions.in_batch(connection, batch))):
-        raise SpamdError(f"no held batch has the number {batch}: `spamd review` lists them")
+        raise SpamdError(f"no held batch has the number {batch}: `{COMMAND} review` lists them")
     return held
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from spamd.admin import review
+from spamd.command import COMMAND
 from spamd.config.feedback import Policy
 from spamd.imap import problems
 from spamd.labels import Label, Source, Verdict
@@ -62,24 +63,24 @@ def _missing(now: Status, database: Database) -> Iterator[str]:
     if database.stand_in:
         yield "The database does not exist yet. If it should, check --data and --config."
     if lacking := shortfall(Ledger(database).received()):
-        yield f"It needs {lacking}: run `spamd learn`, or let it sample more IMAP accounts."
+        yield f"It needs {lacking}: run `{COMMAND} learn`, or let it sample more IMAP accounts."
     if fault := scoring_fault(database.settings):
         yield f"Mail is not being scored: {fault}."
     if not now.running:
-        yield "No filter is running on this data: start the service, or `spamd serve`."
+        yield f"No filter is running on this data: start the service, or `{COMMAND} serve`."
     if not (now.accounts or database.settings.imap.accounts) and now.policy is not Policy.NONE:
         yield "No mailbox is watched, so users' moves teach nothing: add [[imap.accounts]] to the config."
 
 
 def _troubles(now: Status, database: Database) -> Iterator[str]:
     if failing := sum(account.state is State.FAILING for account in now.accounts):
-        yield f"{failing} of {len(now.accounts)} accounts cannot be read: `spamd doctor` gives the fix."
+        yield f"{failing} of {len(now.accounts)} accounts cannot be read: `{COMMAND} doctor` gives the fix."
     yield from (f"{problem}." for problem in problems.warnings(database))
     if held := sum(account.held_back for account in now.accounts):
-        yield f"{held} moves were over `feedback.daily_limit`. If right, teach them with `spamd learn`."
+        yield f"{held} moves were over `feedback.daily_limit`. If right, teach them with `{COMMAND} learn`."
     if batches := review.batches(database):
         moves = sum(batch.messages for batch in batches)
-        yield f"{moves:,} of users' moves are held, and teach nothing yet: see `spamd review`."
+        yield f"{moves:,} of users' moves are held, and teach nothing yet: see `{COMMAND} review`."
     for login, sign in outgoing.abusers(database, datetime.now(UTC)).items():
         what = "mostly spam" if sign is outgoing.Abuse.SPAM else "far more mail than usual"
         yield f"The login {login} has sent {what} in the last hour. If it was hijacked, change its password."

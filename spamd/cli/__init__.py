@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from spamd.command import COMMAND
 from spamd.errors import SpamdError
 
 COMMANDS = {
@@ -33,12 +34,12 @@ COMMANDS = {
     "backup": "Copy the database, even while the filter runs.",
     "restore": "Bring a backup back.",
 }
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd demo
-  spamd learn --spam junk.mbox --ham inbox.mbox
-  spamd serve --milter inet:127.0.0.1:8894
-  spamd explain message.eml
+  {COMMAND} demo
+  {COMMAND} learn --spam junk.mbox --ham inbox.mbox
+  {COMMAND} serve --milter inet:127.0.0.1:8894
+  {COMMAND} explain message.eml
   eval "$(_SPAMD_COMPLETE=bash_source spamd)"    # completion; also zsh_source, fish_source
 """
 ORIGIN = "spamd.origin"

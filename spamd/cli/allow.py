@@ -5,14 +5,15 @@ from typing import Any
 import click
 
 from spamd.cli.entries import add_entry, entry_options
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.store.lists import Kind
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd allow supplier.example --note "Invoices, ticket 4711"
-  spamd allow news@shop.example --for alice@example.org --expires 90d
-  spamd allow scanner@branch.example --network 192.0.2.0/24
+  {COMMAND} allow supplier.example --note "Invoices, ticket 4711"
+  {COMMAND} allow news@shop.example --for alice@example.org --expires 90d
+  {COMMAND} allow scanner@branch.example --network 192.0.2.0/24
 """
 
 

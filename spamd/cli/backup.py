@@ -6,15 +6,16 @@ from pathlib import Path
 import click
 
 from spamd.cli import owner
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.store.backup import back_up
 from spamd.store.database import Database
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd backup before-upgrade.backup
-  spamd backup --keep 7 /var/backups/spamd-milter
+  {COMMAND} backup before-upgrade.backup
+  {COMMAND} backup --keep 7 /var/backups/spamd-milter
 """
 DATED_NAME = "spamd-%Y%m%dT%H%M%SZ.backup"
 DATED_NAMES = "spamd-????????T??????Z.backup"

@@ -5,14 +5,15 @@ from typing import Any
 import click
 
 from spamd.cli.entries import add_entry, entry_options
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.store.lists import Kind
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd block pushy.example
-  spamd block sales@pushy.example --for alice@example.org
-  spamd block 203.0.113.0/24 --reject --expires 7d --note "Flood on 2 November"
+  {COMMAND} block pushy.example
+  {COMMAND} block sales@pushy.example --for alice@example.org
+  {COMMAND} block 203.0.113.0/24 --reject --expires 7d --note "Flood on 2 November"
 """
 
 

@@ -9,12 +9,13 @@ import click
 from spamd.cli.progress import progress
 from spamd.cli.shares import Share
 from spamd.cli.site import site_lessons
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.evaluation import calibration
 from spamd.evaluation.calibration import Calibration, Estimate
 
 
-@click.command(epilog="Example: spamd calibrate --ham-lost 0.1%")
+@click.command(epilog=f"Example: {COMMAND} calibrate --ham-lost 0.1%")
 @click.option("--ham-lost", type=Share(), default="0.1%", show_default=True, help="The most ham to lose.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
@@ -44,7 +45,7 @@ def _lines(found: Calibration, ham_lost: float) -> Iterator[str]:
         yield f"To lose about {goal} of ham or less, put this in the config file:"
         yield f"\n[thresholds]\nspam = {found.proposed.threshold!r}"
     if spam.share > found.current.spam_missed.high:
-        yield "\nA few mislabelled lessons can force the threshold up: see `spamd lessons suspects` first."
+        yield f"\nA few mislabelled lessons can force the threshold up: see `{COMMAND} lessons suspects`."
 
 
 def _range(estimate: Estimate) -> str:

@@ -11,6 +11,7 @@ import click
 from spamd.cli.progress import progress
 from spamd.cli.site import site_knowledge, site_scorer
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.evaluation.protocol import Scored
 from spamd.filter.decision import Decision
@@ -23,11 +24,11 @@ T = TypeVar("T")
 
 
 @click.command(
-    epilog="""\b
+    epilog=f"""\b
 Examples:
-  spamd check message.eml
-  spamd check ~/Maildir archive.mbox.gz
-  spamd check --index corpus/index > scores.tsv
+  {COMMAND} check message.eml
+  {COMMAND} check ~/Maildir archive.mbox.gz
+  {COMMAND} check --index corpus/index > scores.tsv
 """
 )
 @click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(allow_dash=True, readable=False))

@@ -6,12 +6,13 @@ from contextlib import closing, suppress
 import click
 
 from spamd import logs
+from spamd.command import COMMAND
 from spamd.mail.headers import STATUS
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd demo
-  spamd demo --web
+  {COMMAND} demo
+  {COMMAND} demo --web
 """
 
 

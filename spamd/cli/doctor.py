@@ -8,15 +8,16 @@ import click
 
 from spamd.cli import ORIGIN
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config.loading import Origin
 from spamd.doctor.checks import examine
 from spamd.doctor.findings import Finding, Level
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  sudo spamd-milter doctor
-  spamd --data ./data doctor --milter inet:127.0.0.1:8894
-  sudo spamd-milter doctor --postfix /etc/postfix-incoming
+  sudo {COMMAND} doctor
+  {COMMAND} --data ./data doctor --milter inet:127.0.0.1:8894
+  sudo {COMMAND} doctor --postfix /etc/postfix-incoming
 """
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "red"}

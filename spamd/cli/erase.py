@@ -9,15 +9,16 @@ from spamd.admin.list_entries import as_text
 from spamd.cli.confirmation import confirmed
 from spamd.cli.progress import progress
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.store.database import Database
 from spamd.store.history.database import History
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd erase alice@example.org
-  spamd erase alice@example.org --account u1042 --yes
+  {COMMAND} erase alice@example.org
+  {COMMAND} erase alice@example.org --account u1042 --yes
 """
 
 

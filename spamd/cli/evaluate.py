@@ -13,6 +13,7 @@ from spamd.cli import owner
 from spamd.cli.experiments import COMMANDS
 from spamd.cli.progress import progress
 from spamd.cli.shares import Share
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.config.feedback import Policy
 from spamd.errors import SpamdError
@@ -66,20 +67,20 @@ class _Evaluations(click.Group):
 @click.group(
     cls=_Evaluations,
     commands=COMMANDS,
-    epilog="""\b
+    epilog=f"""\b
 An INDEX has lines `spam PATH` or `ham PATH`, oldest first, with paths from its own folder.
 
 \b
 Examples:
-  spamd evaluate online corpus/index
-  spamd evaluate feedback corpus/index --policy noham-toe --train 1500 --noise 2.4%
+  {COMMAND} evaluate online corpus/index
+  {COMMAND} evaluate feedback corpus/index --policy noham-toe --train 1500 --noise 2.4%
 """,
 )
 def evaluate() -> None:
     """Measure models, policies and thresholds on labelled mail. The filter itself learns nothing."""
 
 
-@evaluate.command(epilog="Example: spamd evaluate online corpus/index --model chi2 --scores chi2.tsv")
+@evaluate.command(epilog=f"Example: {COMMAND} evaluate online corpus/index --model chi2 --scores chi2.tsv")
 @index_argument
 @model_option
 @scores_option
@@ -90,7 +91,7 @@ def online(settings: Settings, index: Path, model: str | None, scores: str | Non
     _report(simulation.online(classifier, _examples(classifier, _entries(index))), scores)
 
 
-@evaluate.command(epilog="Example: spamd evaluate holdout corpus/index --train 3000")
+@evaluate.command(epilog=f"Example: {COMMAND} evaluate holdout corpus/index --train 3000")
 @index_argument
 @train_option
 @model_option
@@ -102,7 +103,9 @@ def holdout(settings: Settings, index: Path, train: int, model: str | None, scor
     _report(simulation.holdout(classifier, _examples(classifier, _entries(index, train)), train), scores)
 
 
-@evaluate.command(epilog="Example: spamd evaluate feedback corpus/index --policy always-toe --train 1500")
+@evaluate.command(
+    epilog=f"Example: {COMMAND} evaluate feedback corpus/index --policy always-toe --train 1500"
+)
 @index_argument
 @click.option("--policy", type=PolicyName(), help="Default: the configured `feedback.policy`.")
 @train_option

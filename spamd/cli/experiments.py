@@ -12,6 +12,7 @@ import click
 from spamd.cli.experiment_mail import Sources, takes_mail
 from spamd.cli.paths import ManyPaths
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.lab.classifiers.registry import NAMES, create
@@ -93,17 +94,17 @@ def _experiment(name: str, summary: str, options: list[Decorator]) -> click.Comm
     command = takes_mail(run)
     for option in reversed([MODELS, *options, CSV, PLOTS]):
         command = option(command)
-    example = f"Example: spamd evaluate {name} corpus/index --model blend --model chi2 --csv {name}.csv"
+    example = f"Example: {COMMAND} evaluate {name} corpus/index --model blend --model chi2 --csv {name}.csv"
     return click.command(name, ManyPaths, help=summary, epilog=example)(command)
 
 
 @click.command(
     cls=ManyPaths,
-    epilog="""\b
+    epilog=f"""\b
 Examples:
-  spamd evaluate report --ledger
-  spamd evaluate report --spam junk.mbox --ham inbox.mbox -o mine.html
-  spamd evaluate report corpus/index --csv figures --plots figures
+  {COMMAND} evaluate report --ledger
+  {COMMAND} evaluate report --spam junk.mbox --ham inbox.mbox -o mine.html
+  {COMMAND} evaluate report corpus/index --csv figures --plots figures
 """,
 )
 @click.option(
@@ -156,7 +157,7 @@ def report(
     click.echo(f"\nWrote {output}")
 
 
-@click.command(cls=ManyPaths, epilog="Example: spamd evaluate arff corpus/index -o mail.arff")
+@click.command(cls=ManyPaths, epilog=f"Example: {COMMAND} evaluate arff corpus/index -o mail.arff")
 @click.option("-o", "--output", type=FILE, required=True, help="The file to write, readable by you alone.")
 @takes_mail
 def arff(settings: Settings, sources: Sources, output: Path) -> None:
@@ -172,7 +173,9 @@ def arff(settings: Settings, sources: Sources, output: Path) -> None:
     click.echo(f"{about}\nWrote {output}")
 
 
-@click.command("local-cf", cls=ManyPaths, epilog="Example: spamd evaluate local-cf corpus/index -o local.cf")
+@click.command(
+    "local-cf", cls=ManyPaths, epilog=f"Example: {COMMAND} evaluate local-cf corpus/index -o local.cf"
+)
 @click.option("-o", "--output", type=FILE, required=True, help="The file to write the rule scores to.")
 @takes_mail
 def local_cf(settings: Settings, sources: Sources, output: Path) -> None:

@@ -12,6 +12,7 @@ from spamd.admin.explain import Clue, Explanation, Read, explain_message
 from spamd.cli.history import is_id, show_record
 from spamd.cli.site import site_knowledge, site_scorer
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label
@@ -22,11 +23,11 @@ TEXT_WIDTH, TEXT_LINES = 100, 8
 
 
 @click.command(
-    epilog="""\b
+    epilog=f"""\b
 Examples:
-  spamd explain message.eml
-  spamd explain 48213
-  spamd explain --json --limit 20 - < message.eml
+  {COMMAND} explain message.eml
+  {COMMAND} explain 48213
+  {COMMAND} explain --json --limit 20 - < message.eml
 """
 )
 @click.argument("message", type=click.Path(allow_dash=True, readable=False))
@@ -58,7 +59,7 @@ def only_message(path: str) -> bytes:
             raise SpamdError(printable(": ".join(map(str, skipped))))
         case []:
             raise SpamdError(f"{path} holds no message")
-    raise SpamdError(f"{path} holds more than one message: save one by itself, or use `spamd check`")
+    raise SpamdError(f"{path} holds more than one message: save one by itself, or use `{COMMAND} check`")
 
 
 def _lines(found: Explanation) -> Iterator[str]:

@@ -15,16 +15,17 @@ from spamd.admin.spreadsheet import csv_lines
 from spamd.admin.times import parse_time
 from spamd.cli.json_array import json_array
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Verdict
 from spamd.store.history.database import History
 from spamd.store.history.search import Search, every
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd history --from supplier.example --since 2d
-  spamd history --to alice@example.org --verdict spam
-  spamd history --subject invoice --since "2026-11-02 09:00" --until "2026-11-02 11:00" --json
+  {COMMAND} history --from supplier.example --since 2d
+  {COMMAND} history --to alice@example.org --verdict spam
+  {COMMAND} history --subject invoice --since "2026-11-02 09:00" --until "2026-11-02 11:00" --json
 """
 SHOWN = 50
 

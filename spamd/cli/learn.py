@@ -8,6 +8,7 @@ from spamd.admin.learn import NAMES_KEPT, Report, saved_mail, teach
 from spamd.cli.paths import ManyPaths
 from spamd.cli.progress import progress
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label
@@ -17,12 +18,12 @@ from spamd.model.readiness import shortfall
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Outcome
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd learn --spam junk.mbox --ham inbox.mbox archive.mbox.gz
-  spamd learn --spam ~/Maildir/.Junk --ham ~/Maildir
-  spamd learn --spam - < missed.eml
-  spamd learn --index corpus/index
+  {COMMAND} learn --spam junk.mbox --ham inbox.mbox archive.mbox.gz
+  {COMMAND} learn --spam ~/Maildir/.Junk --ham ~/Maildir
+  {COMMAND} learn --spam - < missed.eml
+  {COMMAND} learn --index corpus/index
 """
 
 

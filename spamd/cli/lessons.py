@@ -13,6 +13,7 @@ from spamd.cli.confirmation import confirmed
 from spamd.cli.listing import show
 from spamd.cli.progress import progress
 from spamd.cli.suspects import suspects
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.labels import Label, Source
@@ -24,18 +25,18 @@ from spamd.store.votes import StoredVote
 
 F = TypeVar("F", bound=Callable[..., None])
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd lessons --user alice --since 7d
-  spamd lessons --label ham --source move --json
-  spamd lessons suspects
-  spamd lessons forget 3f9c2a71b0de
+  {COMMAND} lessons --user alice --since 7d
+  {COMMAND} lessons --label ham --source move --json
+  {COMMAND} lessons suspects
+  {COMMAND} lessons forget 3f9c2a71b0de
 """
-FORGET_EXAMPLES = """\b
+FORGET_EXAMPLES = f"""\b
 Examples:
-  spamd lessons forget 3f9c2a71b0de message.eml
-  spamd lessons forget --user alice
-  spamd lessons forget --since 2026-11-02 --until "2026-11-02 12:00" --yes
+  {COMMAND} lessons forget 3f9c2a71b0de message.eml
+  {COMMAND} lessons forget --user alice
+  {COMMAND} lessons forget --since 2026-11-02 --until "2026-11-02 12:00" --yes
 """
 PREVIEWED = 20
 
@@ -50,7 +51,7 @@ def _filters(command: F) -> F:
         click.option(
             "--label", type=click.Choice(Label, case_sensitive=False), help="What it was taught as."
         ),
-        click.option("--user", metavar="NAME", help="Who taught it. `spamd learn` is postmaster."),
+        click.option("--user", metavar="NAME", help=f"Who taught it. `{COMMAND} learn` is postmaster."),
     ):
         command = option(command)
     return command
@@ -93,7 +94,7 @@ def forget(settings: Settings, /, messages: Sequence[str], yes: bool, dry_run: b
         votes = selection.chosen(ledger, Selection(digests if messages else None, **filters))
         if not votes:
             check_user(ledger, filters["user"])
-            raise SpamdError(f"no lesson in {database.name} matches: `spamd lessons` lists them")
+            raise SpamdError(f"no lesson in {database.name} matches: `{COMMAND} lessons` lists them")
         _preview(ledger, votes)
         if dry_run or not (yes or confirmed("Forget them?")):
             click.echo("Nothing was changed." + " Give --yes to go ahead." * (not dry_run))

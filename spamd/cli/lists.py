@@ -12,19 +12,20 @@ from spamd.admin import lists as admin
 from spamd.admin.list_entries import as_text, from_text
 from spamd.cli.entries import for_whom
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.store import lists as store
 from spamd.store.database import Database
 from spamd.store.lists import Entry, Kind
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd lists
-  spamd lists --for alice@example.org
-  spamd lists remove pushy.example
-  spamd lists export > lists.txt
-  spamd lists import lists.txt
+  {COMMAND} lists
+  {COMMAND} lists --for alice@example.org
+  {COMMAND} lists remove pushy.example
+  {COMMAND} lists export > lists.txt
+  {COMMAND} lists import lists.txt
 """
 
 
@@ -92,7 +93,7 @@ def _lines(found: admin.Listing) -> Iterator[str]:
     if found.entries:
         yield from _table([("ENTRY", "SENDER", "FOR", "EXPIRES", "NOTE"), *map(_row, found.entries)])
     else:
-        yield "There are no entries. Add one with `spamd allow` or `spamd block`."
+        yield f"There are no entries. Add one with `{COMMAND} allow` or `{COMMAND} block`."
     if found.exempt:
         yield from ("", "Under [exempt] in the config")
         yield from _table([_row(entry)[:3] for entry in found.exempt])

@@ -12,15 +12,16 @@ from spamd.cli.confirmation import confirmed
 from spamd.cli.explain import only_message
 from spamd.cli.history import is_id
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.store.database import Database
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd recall 48213
-  spamd recall --dry-run phish.eml
-  spamd recall --list
-  spamd recall --undo 7
+  {COMMAND} recall 48213
+  {COMMAND} recall --dry-run phish.eml
+  {COMMAND} recall --list
+  {COMMAND} recall --undo 7
 """
 
 
@@ -84,7 +85,8 @@ def _recall(database: Database, listed: Plan, yes: bool, may_ask: bool, as_json:
     taught = (
         "It was taught as spam." if result.taught else "No mailbox holds the message, so it was not taught."
     )
-    text = f"Moved {result.moved:,} messages to Junk. {taught}\nTo undo this: spamd recall --undo {result.id}"
+    text = f"Moved {result.moved:,} messages to Junk. {taught}\n"
+    text += f"To undo this: {COMMAND} recall --undo {result.id}"
     _finish(result._replace(problems=listed.problems + result.problems), data if as_json else None, text)
 
 

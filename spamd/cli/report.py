@@ -11,16 +11,17 @@ from spamd.admin.report import Comparison, Report, Totals, gather, rows
 from spamd.admin.spreadsheet import csv_lines
 from spamd.admin.times import parse_day
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Verdict
 from spamd.store.database import Database
 from spamd.store.history.database import History
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd report
-  spamd report --since 2026-11-01 --until 2026-11-30 --csv > november.csv
-  spamd report --since 90d --domain example.org --json
+  {COMMAND} report
+  {COMMAND} report --since 2026-11-01 --until 2026-11-30 --csv > november.csv
+  {COMMAND} report --since 90d --domain example.org --json
 """
 DAYS = 30
 
@@ -103,4 +104,4 @@ def _comparison(other: Comparison) -> Iterator[str]:
             f"  Only {who} marked {one.messages:,} as spam. Users sided with us {one.users_sided_with_us:,} "
             f"times, and with the other filter {one.users_sided_with_other:,} times."
         )
-    yield "  `spamd history --disputed` lists these messages."
+    yield f"  `{COMMAND} history --disputed` lists these messages."

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from spamd.cli.progress import progress
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Label
 from spamd.learning import trainer
@@ -13,10 +14,10 @@ from spamd.store.database import Database
 from spamd.store.errors import DamagedError
 from spamd.store.ledger import Ledger
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd restore --force /var/backups/spamd-milter/spamd-20261102T030000Z.backup
-  spamd restore /var/lib/spamd-milter/spamd.db    # with `store.url` set: move to PostgreSQL
+  {COMMAND} restore --force /var/backups/spamd-milter/spamd-20261102T030000Z.backup
+  {COMMAND} restore /var/lib/spamd-milter/spamd.db    # with `store.url` set: move to PostgreSQL
 """
 
 

@@ -8,16 +8,17 @@ import click
 
 from spamd.admin import review as held
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Label
 from spamd.store.database import Database
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd review
-  spamd review show 3
-  spamd review approve 3
-  spamd review drop 4 5
+  {COMMAND} review
+  {COMMAND} review show 3
+  {COMMAND} review approve 3
+  {COMMAND} review drop 4 5
 """
 EXAMPLES_SHOWN = 3
 
@@ -42,7 +43,9 @@ def review(context: click.Context, /, as_json: bool) -> None:
             return
         for one in batches:
             _describe(database, one)
-    advice = "See all of one with `spamd review show BATCH`. Then `approve` or `drop` it in the same way."
+    advice = (
+        f"See all of one with `{COMMAND} review show BATCH`. Then `approve` or `drop` it in the same way."
+    )
     click.echo(advice if batches else "No moves are held.")
 
 

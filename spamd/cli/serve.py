@@ -6,19 +6,20 @@ import click
 
 from spamd import logs
 from spamd.cli import ORIGIN, owner
+from spamd.command import COMMAND
 from spamd.config.loading import Origin
 from spamd.daemon.lock import lock_data
 from spamd.daemon.shared_metrics import share_metrics
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 ADDR is unix:PATH or inet:HOST:PORT. With no address here or in the config file,
 the milter is on inet:127.0.0.1:8894 and the metrics on inet:127.0.0.1:9894.
 
 \b
 Examples:
-  spamd serve
-  spamd serve --milter unix:/var/spool/postfix/spamd-milter/milter.sock
-  spamd serve --smtp inet:127.0.0.1:10024 --next-hop smtp://127.0.0.1:10025
+  {COMMAND} serve
+  {COMMAND} serve --milter unix:/var/spool/postfix/spamd-milter/milter.sock
+  {COMMAND} serve --smtp inet:127.0.0.1:10024 --next-hop smtp://127.0.0.1:10025
 """
 _KEYS = {
     "milter": "listen.milter",
@@ -40,7 +41,7 @@ _KEYS = {
 )
 @click.option("--spamc", metavar="ADDR", help="Serve SpamAssassin's protocol, for Exim and spamc.")
 @click.option("--metrics", metavar="ADDR", help="Serve /metrics and /health over HTTP.")
-@click.option("--web", metavar="ADDR", help="Serve the web console. Run `spamd web-password` first.")
+@click.option("--web", metavar="ADDR", help=f"Serve the web console. Run `{COMMAND} web-password` first.")
 @click.option("--workers", metavar="N", type=int, help="Scoring processes. Default: one a core.")
 @click.option("--dry-run", is_flag=True, default=None, help="Score and log, but change and reject nothing.")
 @click.option("--check", is_flag=True, help="Only check the settings.")

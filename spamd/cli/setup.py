@@ -12,6 +12,7 @@ from spamd.cli import ORIGIN, owner
 from spamd.cli.doctor import FOLDER, show_findings
 from spamd.cli.setup_questions import DEFAULT_WEB, Questions, answers_to, console_password
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import SERVICE_CONFIG
 from spamd.config.loading import Origin
 from spamd.config.section import Address
@@ -22,11 +23,11 @@ from spamd.setup import config, dovecot, postfix, sendmail
 from spamd.setup.changes import Changes, run
 from spamd.web import password as web_password
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  sudo spamd-milter setup
-  sudo spamd-milter setup --yes --trial --apply    # beside another filter
-  sudo spamd-milter setup --yes --no-trial --apply --domain example.org --protected-name "First Last"
+  sudo {COMMAND} setup
+  sudo {COMMAND} setup --yes --trial --apply    # beside another filter
+  sudo {COMMAND} setup --yes --no-trial --apply --domain example.org --protected-name "First Last"
 """
 
 

@@ -60,7 +60,7 @@ def answers_to(
     names = ask.which(
         "The names of people whom fraud may imitate", options["names"], site.protected_names, PersonName
     )
-    beside = is_first_run and isinstance(mta, postfix.Postfix) and mta.has_other_filter()
+    beside = is_first_run and mta is not None and mta.has_other_filter()
     trial = ask.whether(
         "Run as a trial, which scores mail but changes none?",
         options["trial"],

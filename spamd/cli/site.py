@@ -2,6 +2,7 @@
 
 import click
 
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.filter.knowledge import Knowledge
 from spamd.learning.knowledge import for_files
@@ -16,7 +17,7 @@ def site_scorer(settings: Settings) -> Scorer:
     with Database.open(settings, create=False) as database:
         scorer = current(database).scorer
     if missing := shortfall(scorer.received):
-        click.echo(f"Untrained: {database.name} needs {missing}. Teach it with `spamd learn`.", err=True)
+        click.echo(f"Untrained: {database.name} needs {missing}. Teach it with `{COMMAND} learn`.", err=True)
     return scorer
 
 

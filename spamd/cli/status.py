@@ -11,16 +11,17 @@ import msgspec
 
 from spamd.admin.status import Status, gather
 from spamd.cli.terminal import printable
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Label, Verdict
 from spamd.store.database import Database
 from spamd.store.watching import AccountState, State
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd status
-  spamd status --all
-  spamd status --json | jq .lessons
+  {COMMAND} status
+  {COMMAND} status --all
+  {COMMAND} status --json | jq .lessons
 """
 ACCOUNTS_SHOWN = 10
 

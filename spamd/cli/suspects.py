@@ -6,11 +6,12 @@ from spamd.admin.lessons import record
 from spamd.cli.listing import show
 from spamd.cli.progress import progress
 from spamd.cli.site import site_lessons
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.evaluation.suspects import find
 
 
-@click.command(epilog="Example: spamd lessons suspects --json")
+@click.command(epilog=f"Example: {COMMAND} lessons suspects --json")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
 def suspects(settings: Settings, as_json: bool) -> None:
@@ -25,4 +26,4 @@ def suspects(settings: Settings, as_json: bool) -> None:
     if not as_json:
         click.echo(f"The others contradict {len(found):,} of {len(lessons):,} lessons.")
     if found and not as_json:
-        click.echo("Take a wrong one back with `spamd lessons forget ID`.")
+        click.echo(f"Take a wrong one back with `{COMMAND} lessons forget ID`.")

@@ -4,13 +4,14 @@ import sys
 
 import click
 
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.web.password import set_password
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
-  spamd web-password
-  spamd web-password --stdin < password.txt
+  {COMMAND} web-password
+  {COMMAND} web-password --stdin < password.txt
 """
 
 
@@ -27,5 +28,5 @@ def web_password(settings: Settings, stdin: bool) -> None:
     click.echo("The password is set.")
     if not settings.listen.web:
         click.echo(
-            "To turn the console on, set `listen.web`, or run `spamd serve --web inet:127.0.0.1:8895`."
+            f"To turn the console on, set `listen.web`, or run `{COMMAND} serve --web inet:127.0.0.1:8895`."
         )

@@ -17,6 +17,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric, Sample
 from prometheus_client.registry import Collector
 
 from spamd import metrics
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.daemon import shared_metrics
 from spamd.daemon.recorder import Recorder
@@ -123,7 +124,9 @@ def _read_store(database: Database) -> list[Metric]:
             ["login", "sign"],
             dict.fromkeys(suspects, 1),
         ),
-        GaugeMetricFamily("spamd_held_batches", "Batches of moves that wait for `spamd review`.", len(held)),
+        GaugeMetricFamily(
+            "spamd_held_batches", f"Batches of moves that wait for `{COMMAND} review`.", len(held)
+        ),
         GaugeMetricFamily("spamd_held_messages", "The messages in them.", sum(one.messages for one in held)),
         *_watcher(accounts),
     ]

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from spamd.command import COMMAND
 from spamd.config import SERVICE_CONFIG, Settings
 from spamd.config.section import Address
 from spamd.doctor import dns as dns_checks
@@ -80,7 +81,7 @@ def _config(settings: Settings, file: Path | None) -> Iterator[Finding]:
     if settings.daemon.dry_run:
         yield warning(
             "this is a dry run: no mail is marked",
-            "when you are ready, run `spamd-milter setup --no-trial`, or remove `daemon.dry_run`",
+            f"when you are ready, run `{COMMAND} setup --no-trial`, or remove `daemon.dry_run`",
         )
     user, groups = os.geteuid(), [os.getegid(), *os.getgroups()]
     secrets = {settings.store.password_file, *(table.password_file for table in settings.imap.accounts)}
@@ -124,10 +125,12 @@ def _model(settings: Settings, is_new: bool) -> Iterator[Finding]:
         yield warning("its lessons could not be counted", "mend the store first")
         return
     if (missing := shortfall(received)) and is_new:
-        fix = "wait for it to learn from the mailboxes, or run `spamd learn --spam PATH... --ham PATH...`"
+        fix = (
+            f"wait for it to learn from the mailboxes, or run `{COMMAND} learn --spam PATH... --ham PATH...`"
+        )
         yield warning(f"it needs {missing}; until then it marks only forged and listed mail", fix)
     elif missing:
-        yield failed(f"untrained: it needs {missing}", "run `spamd learn --spam PATH... --ham PATH...`")
+        yield failed(f"untrained: it needs {missing}", f"run `{COMMAND} learn --spam PATH... --ham PATH...`")
     else:
         yield ok(f"ready, with {counts[Label.SPAM]:,} spam and {counts[Label.HAM]:,} ham lessons")
     yield from set_aside(settings)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from spamd.command import COMMAND
 from spamd.config.section import Address
 from spamd.doctor.findings import LONGEST_WAIT, Finding, failed, ok, seconds_of, warning
 
@@ -35,9 +36,7 @@ def check(milter: Address, deadline: float, folder: Path | None) -> Iterator[Fin
     )
     ours = next((one for one in filters if _plain(one.get("S", "")) == socket_of(milter)), None)
     if ours is None:
-        yield failed(
-            f"Sendmail does not use {milter}", "run `spamd-milter setup`, or follow docs/sendmail.md"
-        )
+        yield failed(f"Sendmail does not use {milter}", f"run `{COMMAND} setup`, or follow docs/sendmail.md")
         return
     faults = [*_waits(ours, deadline), *_local_mail(config, options)]
     yield from faults or [ok("Sendmail uses the filter, and accepts mail while it is down")]

@@ -7,6 +7,7 @@ from itertools import count
 
 import numpy as np
 
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
 from spamd.evaluation import folds
@@ -73,7 +74,7 @@ def held_out_scores(
         np.sort([at for label, at in arrived if label is wanted]) for wanted in (Label.HAM, Label.SPAM)
     )
     if not len(ham):
-        raise SpamdError("every ham lesson is sent mail: add ham that arrived, with `spamd learn`")
+        raise SpamdError(f"every ham lesson is sent mail: add ham that arrived, with `{COMMAND} learn`")
     return ham, spam
 
 
@@ -103,7 +104,7 @@ def propose(ham_lost: float, ham: Scores) -> float:
     if highest_kept >= 1:
         raise SpamdError(
             "no threshold loses so little, because too many ham lessons score 1: "
-            "look for wrong labels with `spamd lessons suspects`"
+            f"look for wrong labels with `{COMMAND} lessons suspects`"
         )
     return max(LOWEST_THRESHOLD, _just_above(highest_kept))
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from spamd.command import COMMAND
 from spamd.config.model import Kind
 from spamd.errors import SpamdError
 from spamd.evaluation.cores import on_all_cores
@@ -23,7 +24,7 @@ def _require_enough(lessons: Sequence[Lesson]) -> None:
     if min(counts[label] for label in Label) < FEWEST:
         raise SpamdError(
             f"too few lessons to test one against the rest: there are {counts[Label.SPAM]:,} spam and "
-            f"{counts[Label.HAM]:,} ham, and it takes {FEWEST} of each. Add some with `spamd learn`"
+            f"{counts[Label.HAM]:,} ham, and it takes {FEWEST} of each. Add some with `{COMMAND} learn`"
         )
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from spamd.command import COMMAND
 from spamd.config.feedback import Feedback
 from spamd.imap.folders import Role, doubt
 from spamd.imap.records import MOST_RECORDS, SUMMARY, Summary
@@ -78,7 +79,7 @@ def _warnings(summary: Summary, feedback: Feedback) -> Iterator[str]:
     if summary.overflow and time.time() - summary.overflowed < watching.HELD_BACK_SHOWN.total_seconds():
         yield (
             f"{summary.overflow:,} messages taught nothing, because over {MOST_RECORDS:,} came into Junk "
-            "at once and only the newest are read. If they are spam, teach them with `spamd learn`"
+            f"at once and only the newest are read. If they are spam, teach them with `{COMMAND} learn`"
         )
     if summary.uses_pop3:
         if any(one.role is Role.JUNK and one.status.messages for one in folders.values()):

@@ -1,6 +1,7 @@
 """Changes to one program's files. They are made together, with a copy of each old file, or not at all."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +15,8 @@ from spamd.errors import SpamdError
 
 #: The files of deploy/, which the manual shows too.
 SHIPPED = Path(__file__).with_name("shipped")
+#: rspamd's port, and the usual sockets of SpamAssassin and amavis.
+OTHER_FILTER = re.compile(r"11332|rspamd|spamass|amavis|:10024")
 
 Command = Sequence[str | Path]
 

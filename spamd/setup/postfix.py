@@ -9,15 +9,13 @@ from tempfile import TemporaryDirectory
 from spamd.config import Settings
 from spamd.config.section import Address
 from spamd.doctor import postfix as postfix_checks
-from spamd.setup.changes import Changes, Command, File, read, run, succeeds
+from spamd.setup.changes import OTHER_FILTER, Changes, Command, File, read, run, succeeds
 
 _DOMAIN_LISTS = ("mydestination", "virtual_mailbox_domains", "virtual_alias_domains", "relay_domains")
 _DELIVERY = ("mailbox_command", "mailbox_transport", "local_transport", "virtual_transport", "transport_maps")
 # The tables whose source is a text file with the key first.
 _TEXT_TABLE = re.compile(r"(?:(?:proxy:)?(?:hash|btree|cdb|lmdb|dbm|texthash):)?(/.*)")
 _DOMAIN = re.compile(r"(?!localhost\b)(?:[\w-]+\.)+(?!localdomain$)[\w-]+")
-# rspamd's port, and the usual sockets of SpamAssassin and amavis.
-_OTHER_FILTER = re.compile(r"11332|rspamd|spamass|amavis|:10024")
 
 
 class Postfix:
@@ -37,7 +35,7 @@ class Postfix:
         return list(dict.fromkeys(name.lower() for name in names if _DOMAIN.fullmatch(name.lower())))
 
     def has_other_filter(self) -> bool:
-        return bool(_OTHER_FILTER.search(self._ask("-xh", "smtpd_milters", "content_filter")))
+        return bool(OTHER_FILTER.search(self._ask("-xh", "smtpd_milters", "content_filter")))
 
     def changes(self, milter: Address, settings: Settings) -> Changes:
         changes = Changes("Postfix", checks=[[self._postconf, "-c", self.folder, "-n"]])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spamd.config.section import Address
 from spamd.doctor.sendmail import FOLDER, socket_of
-from spamd.setup.changes import SHIPPED, Changes, File, read, succeeds
+from spamd.setup.changes import OTHER_FILTER, SHIPPED, Changes, File, read, succeeds
 
 _SHIPPED_SOCKET = "inet:8894@127.0.0.1"
 # Any DAEMON_OPTIONS line turns off the default listener.
@@ -19,6 +19,9 @@ class Sendmail:
     def domains(self) -> list[str]:
         names = re.findall(r"(?m)^(?!localhost\b)[\w-]+(?:\.[\w-]+)+", read(self.folder / "local-host-names"))
         return [name.lower() for name in names]
+
+    def has_other_filter(self) -> bool:
+        return bool(OTHER_FILTER.search(re.sub(r"(?m)^dnl.*", "", read(self.folder / "sendmail.mc"))))
 
     def changes(self, milter: Address) -> Changes:
         changes = Changes("Sendmail")

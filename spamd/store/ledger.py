@@ -15,6 +15,7 @@ import structlog
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 
 from spamd import metrics
+from spamd.command import COMMAND
 from spamd.labels import CORRECTIONS, Label, Source
 from spamd.mail.parse import Mail, text_only
 from spamd.store import clock, excerpts, retention, schema
@@ -73,7 +74,9 @@ class Lesson:
         try:
             mail = excerpts.decode(self.excerpt)
         except DamagedError:
-            raise DamagedError(f"lesson {self.id} is damaged: run `spamd lessons forget {self.id}`") from None
+            raise DamagedError(
+                f"lesson {self.id} is damaged: run `{COMMAND} lessons forget {self.id}`"
+            ) from None
         # The excerpt may be from a recipient's copy, whose vote has since been withdrawn.
         return text_only(mail) if self.source is Source.SENT else mail
 

@@ -14,13 +14,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, create_engine
 
+from spamd.command import COMMAND
 from spamd.store.errors import DamagedError, StoreError
 
 FILE_NAME = "spamd.db"
 PRIVATE = 0o600
 LEAST_ROOM = 1_000_000
 
-_RESTORE = "bring a backup back with `spamd restore --force FILE`"
+_RESTORE = f"bring a backup back with `{COMMAND} restore --force FILE`"
 _ACCESS = "check that the file is there, and that this user may write it and its folder"
 _FIXES = {
     sqlite3.SQLITE_BUSY: "another program holds it; end that program, or try again",

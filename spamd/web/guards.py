@@ -9,6 +9,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask, Response, abort, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
+from spamd.command import COMMAND
 from spamd.web.context import Console, console, is_loopback, log_action, settings
 from spamd.web.password import stored_hash
 
@@ -90,7 +91,7 @@ def _logged_in() -> ResponseReturnValue | None:
     if request.endpoint == "static":
         return None
     if not (password := stored_hash(settings())):
-        abort(503, "The console is off until it has a password. Run `spamd web-password` on the server.")
+        abort(503, f"The console is off until it has a password. Run `{COMMAND} web-password` on the server.")
     g.login = console().logins.find(request.cookies.get(COOKIE, ""), password, settings().web)
     if request.endpoint in PUBLIC:
         return None

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import structlog
 from waitress.server import create_server
 
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.web.app import MOST_BYTES, create_app
 from spamd.web.password import stored_hash
@@ -29,7 +30,7 @@ def run(listener: socket.socket, settings: Callable[[], Settings], stop: threadi
         ident="spamd",
     )
     if not stored_hash(settings()):
-        structlog.get_logger().warning("console closed", fix="set a password with `spamd web-password`")
+        structlog.get_logger().warning("console closed", fix=f"set a password with `{COMMAND} web-password`")
     serving = threading.Thread(target=server.run, daemon=True)
     serving.start()
     while not stop.wait(1) and serving.is_alive():

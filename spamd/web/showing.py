@@ -8,6 +8,7 @@ from flask import Flask, g, request, url_for
 from jinja2 import StrictUndefined
 from markupsafe import Markup, escape
 
+from spamd.command import COMMAND
 from spamd.labels import Label, Source, Verdict
 from spamd.store.history.actions import Act
 from spamd.web.logins import Notice
@@ -71,6 +72,7 @@ def install(app: Flask) -> None:
         "prose": prose,
     }
     app.jinja_env.globals |= {
+        "command": COMMAND,
         "VERDICTS": VERDICTS,
         "ACTS": ACTS,
         "LABELS": LABELS,

@@ -14,6 +14,7 @@ from scipy.special import chdtr
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.svm import SVC
 
+from spamd.command import COMMAND
 from spamd.lab.classifiers import regimes, spamassassin
 from spamd.lab.classifiers.batch import Batch, Lesson
 from spamd.lab.classifiers.counts import Counts, Keys
@@ -105,7 +106,7 @@ class SaTrain(Batch):
 
     def local_cf(self) -> Iterator[str]:
         rules = spamassassin.rules()
-        yield f"# Rule scores fitted by `spamd evaluate local-cf` for SpamAssassin {rules.version}."
+        yield f"# Rule scores fitted by `{COMMAND} evaluate local-cf` for SpamAssassin {rules.version}."
         yield "# Rules that the scan did not run, network tests among them, are turned off."
         yield f"required_score {self.threshold:.5f}"
         yield from ("use_bayes 1", "bayes_auto_learn 0", "bayes_min_ham_num 1", "bayes_min_spam_num 1")

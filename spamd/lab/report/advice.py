@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.config.model import Kind
 from spamd.errors import SpamdError
@@ -21,7 +22,7 @@ SIGNIFICANT = 0.05
 #: A lost ham is counted as this many missed spam.
 HAM_COST = 10
 HAM_BUDGET = 0.003
-CONFIRM = "These tests learn only part of the mail: confirm it with `spamd calibrate`."
+CONFIRM = f"These tests learn only part of the mail: confirm it with `{COMMAND} calibrate`."
 
 
 class Advice(NamedTuple):

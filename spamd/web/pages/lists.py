@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from spamd.admin import lists
 from spamd.admin.list_entries import as_text, entry_of, from_text
 from spamd.admin.times import parse_expiry
+from spamd.command import COMMAND
 from spamd.errors import SpamdError
 from spamd.filter.lists import exempt_entries
 from spamd.store import lists as stored
@@ -92,7 +93,7 @@ def export() -> Response:
 def import_() -> ResponseReturnValue:
     try:
         if len(text := request.form.get("lines", "").removeprefix("\ufeff")) > _LONGEST_IMPORT:
-            raise SpamdError(f"that is over {_LONGEST_IMPORT:,} characters: use `spamd lists import`")
+            raise SpamdError(f"that is over {_LONGEST_IMPORT:,} characters: use `{COMMAND} lists import`")
         entries = from_text(text)
     except SpamdError as error:
         return show(str(error)), 400
