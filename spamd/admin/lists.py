@@ -14,7 +14,7 @@ from spamd.errors import SpamdError
 from spamd.filter.lists import exempt_entries, is_from, names_of, scopes_of
 from spamd.labels import Label
 from spamd.mail.addresses import bare, mailbox
-from spamd.model.sender_checks import Check
+from spamd.model.sender_checks import has_good_standing
 from spamd.senders import identities
 from spamd.store import lists, preferences
 from spamd.store.database import Database
@@ -166,7 +166,7 @@ def _unproven(entry: Entry, history: History) -> Iterator[str]:
 
 def _qualifies(record: Record, entry: Entry) -> bool:
     delivery = record.delivery
-    believed = delivery and (delivery.authenticated or Check.GOOD_STANDING.value in delivery.checks)
+    believed = delivery and (delivery.authenticated or has_good_standing(delivery))
     return bool(believed) or is_from(entry.networks, [client_of(record), record.client])
 
 

@@ -25,6 +25,6 @@ def set_aside(settings: Settings) -> Iterator[Finding]:
     for member in scorer.members.values():
         for check in member.suspended() if isinstance(member, CheckWeights) else ():
             yield warning(
-                f"the check `{check.value}` ({check.meaning}) is suspended: the lessons contradict it",
+                f"the check `{check}` ({check.meaning}) is suspended: the lessons contradict it",
                 "name every relay in `site.relays`, and cover all who send for the site by SPF or DKIM",
             )

@@ -10,7 +10,7 @@ from spamd.labels import Label, Verdict
 from spamd.mail.addresses import canonical
 from spamd.mail.delivery import Delivery
 from spamd.mail.parse import Mail
-from spamd.model.sender_checks import Check
+from spamd.model.sender_checks import has_good_standing
 from spamd.senders.identities import list_id, network
 from spamd.store.preferences import Preference
 
@@ -67,7 +67,7 @@ class Preferences:
 
 def _is_believed(delivery: Delivery, rescued_from: str) -> bool:
     """Unauthenticated mail has good standing only if it comes from the network of its sender's good mail."""
-    if delivery.authenticated or Check.GOOD_STANDING.value in delivery.checks:
+    if delivery.authenticated or has_good_standing(delivery):
         return True
     return bool(delivery.client) and network(delivery.client) == rescued_from
 

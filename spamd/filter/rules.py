@@ -9,15 +9,14 @@ from spamd.filter.exemptions import may_refuse, may_reject
 from spamd.filter.knowledge import Knowledge
 from spamd.labels import DecidedBy, Verdict
 from spamd.mail.parse import Mail
-from spamd.model.sender_checks import Check
+from spamd.model.sender_checks import has_good_standing
 
 
 def by_rule(
     mail: Mail, envelope: Envelope, settings: Settings, knowledge: Knowledge
 ) -> tuple[Decision | None, str]:
     """The decision, if a rule gives one, and that rule in words."""
-    # Unauthenticated mail has standing only when it comes from the network of its sender's good mail.
-    usual_network = bool(mail.delivery and Check.GOOD_STANDING.value in mail.delivery.checks)
+    usual_network = has_good_standing(mail.delivery)
     entry = (
         None
         if envelope.outgoing

@@ -13,14 +13,14 @@ from spamd.filter.verdicts import is_proven, without_checks
 from spamd.labels import Verdict
 from spamd.mail.parse import Mail
 from spamd.model.member import Score
-from spamd.model.sender_checks import IMPERSONATION, Check
+from spamd.model.sender_checks import IMPERSONATION, Check, has_good_standing
 from spamd.senders.authentication import Authentication, Result
 
 #: The least that a trained model must score a sample by its content alone. Most missed spam gets the first.
 #: A forgery needs more, since it is often a copy of good mail.
 TRAPPED, FORGED = 0.2, 0.5
 #: Where the From is someone else's, or is made to look so.
-_FORGERIES = {check.value for check in (*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE)}
+_FORGERIES = {*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE}
 
 
 def sample_of(
@@ -38,7 +38,7 @@ def sample_of(
     if score.trained and without_checks(score, settings) < (TRAPPED if trapped else FORGED):
         return None
     feedback, checks = settings.feedback, mail.delivery.checks if mail.delivery else ()
-    if feedback.policy is Policy.NONE or feedback.sampling is False or Check.GOOD_STANDING.value in checks:
+    if feedback.policy is Policy.NONE or feedback.sampling is False or has_good_standing(mail.delivery):
         return None
     if _FORGERIES.isdisjoint(checks):
         return mail

@@ -16,7 +16,6 @@ from spamd.model.sender_checks import PROOFS
 from spamd.model.verdict import verdict_of
 
 _CHECKS = (Senders, Impersonation)
-_PROOFS = {check.value for check in PROOFS}
 
 
 def by_score(
@@ -41,7 +40,7 @@ def by_score(
 
 def is_proven(delivery: Delivery | None) -> bool:
     """Whether a check found something that is spam by itself."""
-    return bool(delivery and not _PROOFS.isdisjoint(delivery.checks))
+    return bool(delivery and not PROOFS.isdisjoint(delivery.checks))
 
 
 def without_checks(score: Score, settings: Settings) -> float:

@@ -9,7 +9,7 @@ from spamd.filter.preferences import is_newsletter
 from spamd.labels import Label
 from spamd.mail import domains
 from spamd.mail.parse import Mail
-from spamd.model.sender_checks import Check
+from spamd.model.sender_checks import Check, has_good_standing
 from spamd.senders import identities
 from spamd.store import correspondents, selection
 from spamd.store.excerpts import sender_keys
@@ -60,6 +60,6 @@ def wanted(connection: Connection, mails: Mapping[bytes, Mail]) -> dict[bytes, i
         kept = by_address[address, Label.HAM]
         is_firm = identities.is_domain(identities.of_address(mail.sender))
         good_firm = is_firm and by_domain[domain, Label.HAM] > 10 * by_domain[domain, Label.SPAM]
-        standing = bool(mail.delivery and Check.GOOD_STANDING.value in mail.delivery.checks)
+        standing = has_good_standing(mail.delivery)
         signs[digest] = max(kept, good_firm, standing) + (mail.sender in written_to) if mail.sender else 0
     return signs

@@ -41,7 +41,6 @@ MAX_CORRESPONDENTS_A_MESSAGE = 50
 #: What stands for the login of mail from the site's own programs.
 LOCAL = "(local)"
 
-_FAILURES = {check.value for check in FAILURES}
 _MAX_WAITING = 100_000
 _WRITE_SECONDS = 0.5
 _EXPIRY_SECONDS = 3600
@@ -173,7 +172,7 @@ def _received(record: Record) -> Iterator[Sighting]:
         return
     if record.verdict is Verdict.HAM or (record.verdict is Verdict.UNTRAINED and delivery.authenticated):
         # Authenticated mail has a route only where it failed SPF.
-        was_forwarded = delivery.authenticated or not _FAILURES.isdisjoint(delivery.checks)
+        was_forwarded = delivery.authenticated or not FAILURES.isdisjoint(delivery.checks)
         for identity in delivery.identities:
             if network := identities.network_of_route(identity):
                 yield Sighting(correspondent(identity), Kind.ROUTE, network if was_forwarded else "")

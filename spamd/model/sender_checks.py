@@ -6,10 +6,11 @@ recent spam has delivery facts and old good mail has none.
 
 import math
 from collections.abc import Iterator
-from enum import Enum
+from enum import StrEnum
 from typing import ClassVar, Self
 
 from spamd.labels import Source
+from spamd.mail.delivery import Delivery
 from spamd.mail.features import Features
 from spamd.mail.parse import Mail
 from spamd.model.member import Evidence, Labelled, Layout, Member
@@ -22,14 +23,14 @@ MOST_GAIN = 0.5
 DECISIVE = math.log(9)
 
 
-class Check(Enum):
+class Check(StrEnum):
     """The priors are log-odds, and are judgements: no public corpus has the DNS of its day."""
 
     prior: float
     meaning: str
 
     def __new__(cls, name: str, prior: float = 0.0, meaning: str = "") -> Self:
-        self = object.__new__(cls)
+        self = str.__new__(cls, name)
         self._value_, self.prior, self.meaning = name, prior, meaning
         return self
 
@@ -58,11 +59,16 @@ class Check(Enum):
 
 IMPERSONATION = (Check.OWN_DOMAIN, Check.LOOK_ALIKE, Check.PROTECTED_NAME)
 #: The From address is disproved.
-FAILURES = (Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.DMARC_FAIL, Check.SPF_FAIL)
+FAILURES = frozenset({Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.DMARC_FAIL, Check.SPF_FAIL})
 #: These make a verdict, and a spam sample, while the model is untrained.
-PROOFS = (*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.CLIENT_LISTED)
+PROOFS = frozenset({*IMPERSONATION, Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.CLIENT_LISTED})
 
-_ROWS = {check.value: row for row, check in enumerate(Check)}
+_ROWS = {check: row for row, check in enumerate(Check)}
+
+
+def has_good_standing(delivery: Delivery | None) -> bool:
+    """Unauthenticated mail has it only when it comes from the network of its sender's good mail."""
+    return bool(delivery and Check.GOOD_STANDING in delivery.checks)
 
 
 class CheckWeights(Member):
@@ -76,7 +82,7 @@ class CheckWeights(Member):
 
     def weight(self, check: Check) -> float:
         spammy = check.prior > 0
-        counts = self.tables["found"][_ROWS[check.value]].tolist()
+        counts = self.tables["found"][_ROWS[check]].tolist()
         agree, disagree = counts[spammy], counts[not spammy]
         trust = max(agree - disagree + PRIOR_LESSONS, 0) / (agree + disagree + PRIOR_LESSONS)
         # Agreement proves nothing until the other class has had as many chances to disagree.
@@ -88,7 +94,7 @@ class CheckWeights(Member):
 
     def found(self, features: Features) -> list[Check]:
         named = features.delivery.checks if features.delivery else ()
-        return [check for check in self.checks if check.value in named] if named else []
+        return [check for check in self.checks if check in named] if named else []
 
     def learn(self, lesson: Labelled) -> None:
         if not lesson.features.delivery:
@@ -97,7 +103,7 @@ class CheckWeights(Member):
         for check in self.found(lesson.features):
             # A sample is in the class that the check put it in, so it cannot speak for the check.
             if lesson.source is not Source.SAMPLE or lesson.spam != (check.prior > 0):
-                self.tables["found"][_ROWS[check.value], int(lesson.spam)] += 1
+                self.tables["found"][_ROWS[check], int(lesson.spam)] += 1
 
     def evidence(self, mail: Mail, features: Features) -> Iterator[Evidence]:
         return (Evidence("check", check.meaning, self.weight(check)) for check in self.found(features))

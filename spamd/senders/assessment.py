@@ -94,7 +94,7 @@ class _Sender:
                 listing.kind is Listed.SENDER and self.results.proves(listing.entry)
             ):
                 found.add(Check.ALLOW_LISTED)
-        return iter(sorted(found, key=lambda check: check.value))
+        return iter(sorted(found))
 
     def history(self) -> Iterator[Check]:
         mail, standing = self.mail, self.standing

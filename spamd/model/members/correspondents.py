@@ -8,14 +8,11 @@ import numpy as np
 from spamd.mail.features import Features
 from spamd.mail.parse import Mail
 from spamd.model.member import Evidence, Labelled, Layout, Member, Role
-from spamd.model.sender_checks import Check
+from spamd.model.sender_checks import FAILURES
 from spamd.model.tables import MAX_CORRESPONDENTS
 
 #: The most that it counts, in log-odds.
 KNOWN_SENDER = 1.5
-_DISPROOFS = {
-    check.value for check in (Check.DMARC_REJECT, Check.DMARC_QUARANTINE, Check.DMARC_FAIL, Check.SPF_FAIL)
-}
 
 
 class Correspondents(Member):
@@ -30,7 +27,7 @@ class Correspondents(Member):
     def log_odds(self, features: Features) -> float:
         """A From can be forged, so this shrinks as such mail turns out to be spam."""
         if not self._knows(features) or (
-            features.delivery and not _DISPROOFS.isdisjoint(features.delivery.checks)
+            features.delivery and not FAILURES.isdisjoint(features.delivery.checks)
         ):
             return 0.0
         ham, spam = self.tables["lessons"].tolist()
