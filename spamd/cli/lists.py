@@ -1,7 +1,6 @@
 """`spamd lists`: show, remove, import and export the allow and block entries."""
 
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
@@ -63,7 +62,7 @@ def remove(settings: Settings, sender: str, whom: str | None) -> None:
 def export(settings: Settings) -> None:
     """Print the allow and block entries as text that `import` reads."""
     with Database.open(settings, create=False) as database:
-        sys.stdout.writelines(as_text(store.load(database)))
+        click.echo("".join(as_text(store.load(database))).encode(), nl=False)  # UTF-8, as `import` reads.
 
 
 @lists.command("import")
