@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import settings
 
 pytest_plugins = ["tests.databases"]
@@ -36,6 +37,13 @@ def corpus(tmp_path_factory):
         return home / name / "index"
 
     return unpack
+
+
+@pytest.fixture(autouse=True)
+def default_logging():
+    """A command that runs in this process sets the log's level, which would hide later tests' events."""
+    yield
+    structlog.reset_defaults()
 
 
 @pytest.fixture

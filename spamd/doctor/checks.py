@@ -30,7 +30,7 @@ from spamd.mail.parse import GTUBE
 from spamd.model.readiness import shortfall
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
-from spamd.store.watching import State, account_states
+from spamd.store.watching import account_states
 
 _PATIENCE = 5  # Seconds.
 _ACCOUNTS_SHOWN = 10
@@ -98,7 +98,7 @@ def _reads_its_secrets(settings: Settings) -> bool:
     if not daemon_is_running(settings) or scoring_fault(settings):
         return False
     with Database.open(settings, create=False) as database:
-        return all(account.state is not State.FAILING for account in account_states(database))
+        return not any("cannot read" in (account.error or "") for account in account_states(database))
 
 
 def _store(settings: Settings) -> Iterator[Finding]:

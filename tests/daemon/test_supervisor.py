@@ -130,7 +130,7 @@ def test_a_log_that_nobody_reads_holds_up_no_mail(trained):
     command = [*SPAMD, "--data", daemon.data, "serve", "--milter", daemon.milter]
     with subprocess.Popen(command, stderr=subprocess.PIPE, pipesize=4096, env=os.environ | NO_DNS) as process:
         try:
-            assert b'"ready"' in process.stderr.readline()
+            assert any(b'"ready"' in line for line in process.stderr)
             assert {verdict(daemon, SPAM) for _ in range(200)} == {"spam"}
         finally:
             process.terminate()

@@ -18,6 +18,9 @@ from tests.servers.process import need, wait_until
 
 # These have series only with DNS, DNS lists or outgoing mail. Their own tests read them by these names.
 NEEDS_MORE = re.compile(r"spamd_(sender_results|dns_queries|dns_list_set_aside|outgoing)")
+# These are 0 while all is well.
+NEEDS_A_FAULT = re.compile(r"spamd_(held_messages|history_dropped)")
+BOB = "bob@example.org"
 DASHBOARD = json.loads((CLONE / "deploy/grafana/spamd-milter.json").read_text())
 GRAFANA_VARIABLES = {"$instance": ".+", "$__range": "1h", "$__rate_interval": "5m"}
 
@@ -74,14 +77,18 @@ def test_mail_is_filtered_and_corrected_and_every_panel_shows_it(stack):
         wait_until(lambda c=config: query(stack, c, "sum(spamd_model_lessons) == 60"), "the model")
     wait_until(lambda: query(stack, "compose", "sum(spamd_imap_account_up) == 2"), "the watcher")
 
-    with stack.imap() as alice:
-        stack.send(samples.ham(100))
-        stack.send(samples.spam(100))
-        arrival(alice, "INBOX", samples.ham(100))
-        alice.move(arrival(alice, "Junk", samples.spam(100)), "INBOX")
-        # Mail that the watcher never saw outside Junk is only a sample. Now it has read the Inbox.
+    # The model is sure of both messages, so it takes two users to teach it otherwise.
+    stranger = samples.ham(101).replace(b"work.example", b"other.example")
+    with stack.imap() as alice, stack.imap(BOB, stack.secret(f"passwords/{BOB}").strip()) as bob:
+        for raw in (stranger, samples.spam(100)):
+            stack.send(raw, to=["alice@example.org", BOB])
+        for user in (alice, bob):
+            arrival(user, "INBOX", stranger)
+            user.move(arrival(user, "Junk", samples.spam(100)), "INBOX")
+        # Mail that the watcher never saw outside Junk is only a sample. Now it has read the Inboxes.
         wait_until(lambda: query(stack, "compose", 'spamd_lessons_total{label="ham", source="move"} == 1'))
-        alice.move(arrival(alice, "INBOX", samples.ham(100)), "Junk")
+        for user in (alice, bob):
+            user.move(arrival(user, "INBOX", stranger), "Junk")
     stack.machine.run(
         "kill -KILL $(grep -l '^spamd: worker' /proc/[0-9]*/cmdline | cut -d / -f 3 | head -n 1)"
     )
@@ -89,7 +96,10 @@ def test_mail_is_filtered_and_corrected_and_every_panel_shows_it(stack):
     for config in PROMETHEUS_PORTS:
         for panel in DASHBOARD["panels"]:
             for target in filter(lambda one: not NEEDS_MORE.search(one["expr"]), panel["targets"]):
-                wait_until(lambda c=config, t=target: any(query(stack, c, t["expr"])), panel["title"])
+                shows = bool if NEEDS_A_FAULT.search(target["expr"]) else any
+                wait_until(
+                    lambda c=config, t=target, shows=shows: shows(query(stack, c, t["expr"])), panel["title"]
+                )
         (group,) = stack.ask_prometheus(config, "rules")["groups"]
         assert {rule["health"] for rule in group["rules"]} == {"ok"}
     rules = (CLONE / "deploy/prometheus/spamd-milter.rules.yml").read_text()

@@ -95,6 +95,13 @@ def site(module_folder, trained):
     records = [txt("supplier.example", f"v=spf1 ip4:{SUPPLIER} ?all")]
     with Dns(module_folder, records) as dns, Dovecot(module_folder, USERS) as dovecot:
         daemon = trained(module_folder, CONFIG + dns.config + "".join(map(dovecot.account, USERS)))
+        for like in (samples.spam, samples.ham):  # From many senders, so that the text decides.
+            (lessons := module_folder / f"more-{like.__name__}").mkdir()
+            for number in range(30):
+                (lessons / f"{number}.eml").write_bytes(
+                    mail(f"desk@firm-{'abcdefghij'[number % 10] * 3}.example", like)
+                )
+        daemon.cli("learn", "--spam", module_folder / "more-spam", "--ham", module_folder / "more-ham")
         transport, main = (
             f"lmtp:inet:127.0.0.1:{dovecot.lmtp_port}",
             "smtpd_authorized_xclient_hosts = 127.0.0.1",

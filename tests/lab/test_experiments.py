@@ -187,7 +187,7 @@ def test_copies_count_once_and_a_limit_samples_the_whole_corpus(tmp_path):
 @pytest.mark.parametrize(
     ("spam", "ham", "arguments", "message"),
     [
-        (0, 0, ["samples"], "there is no mail"),
+        (0, 0, ["samples"], "the INDEX is empty"),
         (50, 0, ["report"], "only one class (50 spam and 0 ham"),
         (50, 5, ["noise"], "too small to split (50 spam and 5 ham"),
         (40, 40, ["crossval", "--folds=41"], "too small for 41 folds"),
