@@ -93,6 +93,10 @@ def test_mail_is_filtered_and_corrected_and_every_panel_shows_it(stack):
         "kill -KILL $(grep -l '^spamd: worker' /proc/[0-9]*/cmdline | cut -d / -f 3 | head -n 1)"
     )
 
+    assert_panels_and_alerts_have_data(stack)
+
+
+def assert_panels_and_alerts_have_data(stack):
     for config in PROMETHEUS_PORTS:
         for panel in DASHBOARD["panels"]:
             for target in filter(lambda one: not NEEDS_MORE.search(one["expr"]), panel["targets"]):
