@@ -28,7 +28,7 @@ def test_online_accuracy_holds(corpora):
 
 
 def test_verdicts_on_modern_mail_hold(corpora):
-    assert_met(verdicts.modern(corpora, orders=2), 13, slack=1.5)
+    assert_met(verdicts.modern(corpora, orders=2), 14, slack=1.5)
 
 
 def test_wrong_feedback_does_not_spoil_the_model(corpora):

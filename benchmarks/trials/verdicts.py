@@ -28,9 +28,12 @@ def modern(corpora: Path, orders: int = 5) -> Iterator[Figure]:
     yield Figure("a third of modern-early, then users' moves: ham lost", drift.ham_lost, at_most=0.015)
     yield Figure("a third of modern-early, then users' moves: spam missed", drift.spam_missed, at_most=0.07)
 
+    whole = [taught(site)]
+    yield _wrong("modern-early: modern-ham lost", whole, labelled_mail(corpora, "modern-ham"), 370)
+
     mixed = [taught(simulation.shuffled(lists + site, seed)) for seed in range(orders)]
     for what, models, lost, missed in (
-        ("modern-early", [taught(site)], 6, 100),
+        ("modern-early", whole, 6, 100),
         ("with lists-early", mixed, 10, 40),
     ):
         yield _wrong(f"{what}: notices lost", models, notices, lost)

@@ -25,7 +25,7 @@ THRESHOLD = math.log(9)
 HALF_MATURE = 150
 #: The threshold starts where the lessons of both classes would err alike. It rises by up to this many
 #: log-odds as the site matures, since spam is then cheap to catch.
-CAUTION = 1.8
+CAUTION = 1.9
 #: The log-odds between the mean ham and the mean spam. A tenth of it is `unsure`.
 SPREAD = 20.0
 #: Errors are counted with this blur, in log-odds, so that the threshold does not rest on one lesson.

@@ -23,7 +23,7 @@ from spamd.model.scorer import LAYOUT, Scorer
 _SEEN: Layout = [("seen", "u1", 1 << 21)]
 _LEARNING_LAYOUT = tables.joined({"model": _SEEN} | {one.name: one.learning_layout for one in MEMBERS})
 #: Raise the number with any change to features or learning: a saved model of another version is rebuilt.
-VERSION = f"8-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
+VERSION = f"9-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
 
 #: Earlier lessons learned again after each new one, the classes in turn.
 REPLAYS = 4
@@ -33,6 +33,10 @@ DOUBTED = (9.0, -4.0)
 LEAST_BELIEF = 0.05
 #: Reports come with no ham to offset them, and losing ham is the worse error.
 REPORT_WEIGHT = 0.15
+#: Nobody has said that a sample of kept mail is good: it may be spam that was never reported.
+SAMPLE_WEIGHT = 0.3
+#: At full weight, one user's rescue let in 1 of 250 other spams.
+RESCUE_WEIGHT = 0.6
 #: The scale is derived again when a class has grown by about a quarter, or by this many lessons.
 CALIBRATE_EVERY = 1024
 
@@ -69,6 +73,10 @@ class Learner:
         the memory of corrections, and a second report of its kind teaches the rest.
         """
         hashes, starts, weight = features.hashes, features.starts, _belief(before, spam)
+        if source is Source.SAMPLE:
+            weight *= SAMPLE_WEIGHT
+        elif source in CORRECTIONS and not spam:
+            weight *= RESCUE_WEIGHT
         new = np.empty(len(hashes), np.uint8)
         search.first_sightings(self._seen, hashes, new)
         if spam and source in CORRECTIONS and before.trained and not _is_confirmed(features, before):

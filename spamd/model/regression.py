@@ -11,10 +11,11 @@ from spamd.mail.features import Features, Starts
 from spamd.model.member import Calibrated, Layout
 from spamd.model.recent import Recent
 
-#: AdaGrad's rate, and what is added to its sum of squares. Accuracy is flat over a factor of ten of either.
-RATE, DAMPING = 0.3, 5e-6
-#: It learns as if it had been this much less sure, in log-odds, so that near misses teach it too.
-MARGIN = 1.0
+#: AdaGrad's rate, and what is added to its sum of squares. A higher rate is worse on strangers' mail.
+RATE, DAMPING = 0.4, 5e-6
+#: It learns as if it had been this much less sure, in log-odds. Below 0, mistakes teach the most, so the many
+#: easy lessons do not drown the few hard ones.
+MARGIN = -1.0
 #: A smaller error is not worth the time that learning from it takes.
 MIN_ERROR = 0.005
 _FOLDS = regression.WIDTH - 1

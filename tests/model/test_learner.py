@@ -224,6 +224,30 @@ def test_a_trick_counts_at_once_until_good_mail_has_it(learner):
     assert score(learner, alert(0)).shares["tricks"] == 0
 
 
+def reply(subject, number=0):
+    return b"In-Reply-To: <1@work.example>\r\n" + message("ann@b.example", subject, prose(number), number)
+
+
+@pytest.mark.parametrize("subject", ["Re: plan", "AW: Plan", "[External] RE: plan", "Re : plan"])
+def test_a_reply_is_favoured(learner, subject):
+    assert score(learner, reply(subject)).shares["replies"] < -2
+
+
+def test_half_of_a_reply_earns_nothing_and_a_forged_one_hides_no_plain_spam(learner):
+    for raw in (reply("plan"), reply(""), message("ann@b.example", "Re: plan", prose(0))):
+        assert score(learner, raw).shares["replies"] == 0
+    forged = b"In-Reply-To: <1@work.example>\r\n" + spam(100).replace(b"Subject: ", b"Subject: Re: ")
+    assert score(learner, forged).shares["replies"] < 0
+    assert score(learner, forged).value > SPAM
+
+
+@pytest.mark.parametrize("label", Label)
+def test_the_favour_for_replies_fades_as_they_are_learned(learner, label):
+    for number in range(1, 60):
+        teach(learner, reply("Re: plan", number), label)
+    assert -0.5 < score(learner, reply("Re: plan")).shares["replies"] < 0
+
+
 def test_a_few_wrong_reports_lose_no_other_ham(learner):
     for number in range(100, 105):
         teach(learner, ham(number), Label.SPAM, Source.MOVE)

@@ -27,7 +27,7 @@ LINEAR = 8.0
 
 class Content(Calibrated):
     name = "content"
-    weights = (1.0, 0.3)
+    weights = (1.3, 0.3)
     # For ham and for spam. The totals are of lessons, and then of their features.
     layout: ClassVar[Layout] = [("totals", "<f8", (4,)), ("counts", "<f4", (1 << 19, 2))]
 

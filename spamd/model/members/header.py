@@ -10,7 +10,7 @@ from spamd.model import regression
 
 class Header(regression.Regression):
     name = "header"
-    weights = (1.0, 2.3)
+    weights = (0.8, 2.3)
     layout, learning_layout = regression.layouts(1 << 18)
 
     @staticmethod
