@@ -15,6 +15,7 @@ from threading import Event
 
 import pytest
 
+from spamd.cli import owner
 from spamd.config import Settings
 from spamd.learning import trainer
 from spamd.store import models
@@ -33,6 +34,7 @@ from tests.store.watch import CONFIG, PROBE, status, trainer_asleep, wait_for_le
 
 def learn_for_ever(settings, start, acknowledge):
     """Teach, relabel and save, as `spamd learn` does."""
+    owner.act_as(settings.data)
     ledger = Ledger(Database.open(settings))
     for number in range(start, start + 1000):
         ledger.teach(mixture(number, number + 1))

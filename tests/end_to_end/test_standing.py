@@ -119,8 +119,8 @@ def test_impersonation_standing_and_the_sites_own_mail(folder, dns, trained):
             login=True,
         )
         assert verdict_headers(postfix.delivered()[0]) == []
-        wait_until(lambda: judged(private, HONEST) == "ham", "standing from the site's own mail")
-        assert [by_list(), judged(private, FORGER), judged("a@suplier.example", HONEST)] == [
+        wait_until(lambda: by_list() == "ham", "standing from the site's own mail")
+        assert [judged(private, HONEST), judged(private, FORGER), judged("a@suplier.example", HONEST)] == [
             "ham",
             "spam",
             "spam",

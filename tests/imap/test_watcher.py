@@ -208,7 +208,7 @@ def test_another_host_takes_over_only_when_the_holder_has_died(site, monkeypatch
 def test_with_no_accounts_it_waits_for_the_stop(site):
     threads = threading.active_count()
     with site.watching():
-        assert threading.active_count() <= threads + 1
+        wait_until(lambda: threading.active_count() <= threads + 1, "its daily jobs to end")
     assert not site.states()
 
 
