@@ -1,6 +1,6 @@
 # The C types behind the kernels' annotations. stubs/cython/cimports/native.pyi names them for mypy.
 from libc.math cimport exp, log, logf, sqrt, sqrtf
-from libc.string cimport memset
+from libc.string cimport memchr, memcpy, memset
 
 ctypedef unsigned int u32
 ctypedef unsigned long long u64
@@ -31,3 +31,7 @@ ctypedef unsigned short Places[2 * MAX_FEATURES]
 ctypedef unsigned int Lowest[SIGNATURE_BYTES]
 ctypedef double Totals[65]
 ctypedef float Odds[MAX_FEATURES]
+
+cdef inline index find_byte(Bytes data, int byte, index at, index end) noexcept:
+    cdef Bytes found = <Bytes>memchr(data + at, byte, end - at) if at < end else NULL
+    return found - data if found else end
