@@ -5,8 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 from spamd.labels import Verdict
 from spamd.store.history.record import Record
+from spamd.store.history.search import Search, every
 
 NOW = datetime.now(UTC)
+
+
+def in_order(history):
+    return list(every(history, Search()))[::-1]
 
 
 def record(number=0, **fields):

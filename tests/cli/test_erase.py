@@ -7,11 +7,11 @@ from spamd.admin.erase import person
 from spamd.config.site import Site
 from spamd.labels import Label, Source
 from spamd.store import preferences
-from spamd.store.history import records, search
+from spamd.store.history import records
 from spamd.store.history.database import History
 from spamd.store.preferences import Preference
 from tests import samples
-from tests.records import record
+from tests.records import in_order, record
 from tests.store.lessons import cli, vote
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -57,7 +57,7 @@ def test_it_asks_and_then_leaves_only_what_is_others(site, ledger):
     assert cli(site, "lists", "export") == "block b.example\n"
     assert [one.sender for one in preferences.listed(ledger.database)] == ["<talk.lists.example>"]
     with History.open(site) as history:
-        assert [one.id for one in search.in_order(history)] == [2]
+        assert [one.id for one in in_order(history)] == [2]
     assert "0 history records, 0 lessons" in cli(site, "erase", "erica@example.org", "--yes")
 
 

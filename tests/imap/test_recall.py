@@ -47,7 +47,7 @@ def send(raw, *some):
     records.write(history, [record])
     for user in some:
         user.deliver(raw).sync()
-    return search.by_digest(history, record.digest)[0].id
+    return search.by_digests(history, [record.digest])[record.digest][0].id
 
 
 def live(user, folder):

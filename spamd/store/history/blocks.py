@@ -3,7 +3,7 @@
 A record's place in its block gives its id. One that was removed leaves a gap.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
 import msgspec
@@ -48,6 +48,22 @@ def write(connection: Connection, changed: dict[int, Block]) -> None:
     ]
     if rows:
         connection.execute(insert(blocks), rows)
+
+
+def mentioning(connection: Connection, words: Collection[str]) -> Iterator[Record]:
+    """Oldest first, at least the records that have one of these lower-case words in any field.
+
+    Decoding is what takes time, so the stored bytes are searched first.
+    """
+    wanted = [word.encode() if word.isascii() else b"" for word in words]  # Bytes know only ASCII's case.
+
+    def may_mention(stored: bytes) -> bool:
+        return any(map(stored.lower().__contains__, wanted))
+
+    every_block = select(blocks.c.records).order_by(blocks.c.start)
+    for packed in connection.scalars(every_block.execution_options(yield_per=_BLOCKS_AT_ONCE)):
+        if may_mention(block := unpack(packed)):
+            yield from filter(None, (_decode(one) for one in _split(block) if may_mention(bytes(one))))
 
 
 def fetch(connection: Connection, ids: Iterable[int]) -> Iterator[Record]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sqlalchemy import delete, func, select
 
 from spamd.mail.addresses import canonical, mailbox, mention_of
-from spamd.store.history import records, search
+from spamd.store.history import blocks, records, search
 from spamd.store.history.database import History
 from spamd.store.history.record import Record
 from spamd.store.history.tables import actions
@@ -21,11 +21,11 @@ class Erasure:
         self._user, self._mention = mailbox(address)[0], mention_of(address)
         self.record_ids: list[int] = []
         self._digests: set[bytes] = set()
-        # Every record is read, since an address may stand in any field.
-        for record in search.in_order(history):
-            if (edited := self._edited(record)) is not record:
-                self.record_ids.append(record.id)
-                self._digests.update(() if edited else [record.digest])
+        with history.read() as connection:  # No index helps, since an address may stand in any field.
+            for record in blocks.mentioning(connection, {self._user, *self._accounts}):
+                if (edited := self._edited(record)) is not record:
+                    self.record_ids.append(record.id)
+                    self._digests.update(() if edited else [record.digest])
 
     def carry_out(self) -> None:
         records.change(self._history, self.record_ids, self._edited)

@@ -10,7 +10,7 @@ What it finds are candidates, newest first: hashes can collide.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
-from itertools import chain, groupby
+from itertools import chain
 from zlib import crc32
 
 import numpy as np
@@ -30,6 +30,8 @@ _SHARDS = 256
 _SPANS_AT_ONCE = 32
 
 Ids = NDArray[np.int64]
+#: A part, the id at which it starts, and its data, not compressed.
+_Row = tuple[int, int, bytes]
 
 
 class Part(IntEnum):
@@ -63,35 +65,35 @@ def folded(text: str) -> str:
 def write(connection: Connection, changed: Mapping[int, Block]) -> None:
     """Index consecutive blocks of a span that is not merged."""
     connection.execute(_DELETE, {"parts": list(Part), "low": min(changed), "high": max(changed)})
-    rows = [
-        {"part": part, "start": start, "data": data}
-        for start, block in changed.items()
-        for part, data in _parts_of(start, block)
-    ]
-    connection.execute(insert(parts), rows)
+    _insert(connection, _index_of(changed))
 
 
-def merge(connection: Connection, span: int) -> None:
-    """Make one row of each part of the span that starts at this id, and shard its terms."""
-    within = {"parts": list(Part), "low": span, "high": span + SPAN - 1}
-    rows = connection.execute(_READ.order_by(parts.c.part, parts.c.start), within).all()
-    merged: dict[int, bytes] = {}
-    for part, pieces in groupby(rows, lambda row: row.part):
-        by_start = {row.start: _opened(part, row.data) for row in pieces}
-        starts = range(span, span + SPAN, blocks.SIZE)
-        merged[part] = _closed(part, b"".join(by_start.get(start, _GAP[part]) for start in starts))
-    entries = np.frombuffer(merged.pop(Part.TERMS, b""), _ENTRY)
+def merge(connection: Connection, span: int, changed: Mapping[int, Block] = {}) -> None:
+    """Make one row of each part of the span that starts at this id, and shard its terms.
+
+    The `changed` blocks are indexed afresh, and leave no trace of what they held.
+    """
+    rows = connection.execute(_READ, _all_of(span))
+    old = [(part, start, _opened(part, data)) for part, start, data in rows]
+    new, entries = _index_of(changed), _terms_in(old)
+    stale = np.isin(entries["place"] // blocks.SIZE, [start % SPAN // blocks.SIZE for start in changed])
+    entries = np.concatenate([entries[~stale], _terms_in(new)])
     shards = (entries["hash"] % _SHARDS).astype(np.uint8)
-    pieces_of = np.split(entries[shards.argsort(kind="stable")], np.bincount(shards).cumsum())
-    merged |= {shard: piece.tobytes() for shard, piece in enumerate(pieces_of) if len(piece)}
-    connection.execute(_DELETE, within)
-    if merged:
-        rows_of = [{"part": part, "start": span, "data": data} for part, data in merged.items()]
-        connection.execute(insert(parts), rows_of)
+    pieces = np.split(entries[shards.argsort(kind="stable")], np.bincount(shards).cumsum())
+    merged = {shard: piece.tobytes() for shard, piece in enumerate(pieces) if len(piece)}
+    items: dict[int, list[bytes]] = {part: [b"\n"] * SPAN for part in TEXTS}
+    items[Part.SIGNATURES] = [bytes(signature.SIZE)] * SPAN
+    for part, start, data in (*old, *new):
+        if part in items:
+            some = _items(part, data)
+            items[part][start - span : start - span + len(some)] = some
+    merged |= {part: b"".join(some) for part, some in items.items()}
+    drop(connection, span)
+    _insert(connection, ((part, span, data) for part, data in merged.items()))
 
 
 def drop(connection: Connection, span: int) -> None:
-    connection.execute(_DELETE, {"parts": list(range(max(Part) + 1)), "low": span, "high": span + SPAN - 1})
+    connection.execute(_DELETE, _all_of(span))
 
 
 def windows(low: int, high: int) -> Iterator[range]:
@@ -119,7 +121,7 @@ def with_text(connection: Connection, window: range, part: Part, text: str) -> I
     wanted, found = folded(text).encode(errors="replace"), []
     for start, data in _rows(connection, window, [part]):
         line, done = start, 0
-        while (at := data.find(wanted, done)) >= 0:
+        while wanted and (at := data.find(wanted, done)) >= 0:
             line += data.count(b"\n", done, at)
             found.append(line)
             line, done = line + 1, data.index(b"\n", at) + 1
@@ -138,6 +140,10 @@ def with_signature(connection: Connection, window: range, wanted: bytes) -> Ids:
     return _ids(window, found)
 
 
+def _index_of(changed: Mapping[int, Block]) -> list[_Row]:
+    return [(part, start, data) for start, block in changed.items() for part, data in _parts_of(start, block)]
+
+
 def _parts_of(start: int, block: Block) -> Iterator[tuple[Part, bytes]]:
     termed = [terms.of_record(record) if record else () for record in block]
     entries = np.empty(sum(map(len, termed)), _ENTRY)
@@ -149,15 +155,30 @@ def _parts_of(start: int, block: Block) -> Iterator[tuple[Part, bytes]]:
     yield Part.SIGNATURES, b"".join(signatures)
     for part, text_of in TEXTS.items():
         lines = "".join([f"{folded(text_of(record))}\n" if record else "\n" for record in padded])
-        yield part, _closed(part, lines.encode(errors="replace"))
+        yield part, lines.encode(errors="replace")
 
 
 def _hashes(some: Iterable[str]) -> NDArray[np.uint32]:
     return np.fromiter(map(crc32, map(str.encode, some)), np.uint32)
 
 
-def _closed(part: int, data: bytes) -> bytes:
-    return pack(data) if part in TEXTS else data
+def _all_of(span: int) -> dict[str, object]:
+    return {"parts": list(range(max(Part) + 1)), "low": span, "high": span + SPAN - 1}
+
+
+def _terms_in(rows: Iterable[_Row]) -> NDArray[np.void]:
+    return np.frombuffer(b"".join(data for part, _, data in rows if part <= Part.TERMS), _ENTRY)
+
+
+def _items(part: int, data: bytes) -> list[bytes]:
+    if part in TEXTS:
+        return data.splitlines(keepends=True)
+    return [data[at : at + signature.SIZE] for at in range(0, len(data), signature.SIZE)]
+
+
+def _insert(connection: Connection, rows: Iterable[_Row]) -> None:
+    packed = ((part, start, pack(data) if part in TEXTS else data) for part, start, data in rows)
+    connection.execute(insert(parts), [{"part": p, "start": s, "data": data} for p, s, data in packed])
 
 
 def _opened(part: int, data: bytes) -> bytes:
@@ -172,7 +193,3 @@ def _rows(connection: Connection, window: range, wanted: list[int]) -> Iterator[
 def _ids(window: range, found: Ids | list[int]) -> Ids:
     ids = np.sort(np.asarray(found, np.int64))
     return ids[(ids >= window.start) & (ids < window.stop) & (np.diff(ids, prepend=-1) > 0)]
-
-
-#: What stands for a block that is not there.
-_GAP = {part: _opened(part, data) for part, data in _parts_of(0, [None])}

@@ -60,18 +60,18 @@ def _append(connection: Connection, records: Sequence[Record]) -> None:
 
 
 def _rewrite(history: History, starts: Sequence[int], edit: Callable[[Record], Record | None]) -> None:
-    """Edit the records of these blocks, and index their spans afresh, so that no trace stays."""
+    """Edit the records of these blocks, and index them afresh."""
     column = tables.blocks.c.start
     for span, some in groupby(starts, lambda start: start - start % SPAN):
         with history.write() as connection:
-            there = connection.scalars(select(column).where(column.between(span, span + SPAN - 1))).all()
-            held: dict[int, Block] = {start: blocks.read(connection, start) for start in there}
             changed: dict[int, Block] = {
-                start: [record and edit(record) for record in held.get(start, ())] for start in some
+                start: [one and edit(one) for one in blocks.read(connection, start)] for start in some
             }
             blocks.write(connection, changed)
-            index.drop(connection, span)
-            if left := {start: block for start, block in (held | changed).items() if any(block)}:
-                index.write(connection, left)
-                if blocks.last_id(connection) >= span + SPAN - 1:
-                    index.merge(connection, span)
+            if not connection.execute(select(column).where(column.between(span, span + SPAN - 1))).first():
+                index.drop(connection, span)
+            elif blocks.last_id(connection) >= span + SPAN - 1:
+                index.merge(connection, span, changed)
+            else:
+                for start, block in changed.items():
+                    index.write(connection, {start: block})

@@ -112,14 +112,6 @@ def after(history: History, record_id: int, limit: int = _PAGE) -> list[Record]:
             return list(islice(blocks.fetch(connection, ids), limit))
 
 
-def in_order(history: History) -> Iterator[Record]:
-    """Every record, oldest first, with no transaction open between pages."""
-    last = 0
-    while page := after(history, last):
-        yield from page
-        last = page[-1].id
-
-
 def oldest(history: History) -> datetime | None:
     """When the history begins, if it holds anything."""
     first = select(tables.blocks.c.oldest).order_by(tables.blocks.c.newest).limit(1)

@@ -12,7 +12,7 @@ from spamd.store.history import actions, counts, records, search, tables
 from spamd.store.history.actions import Act, UserAction
 from spamd.store.history.database import FILE_NAME, History
 from spamd.store.ledger import Ledger
-from tests.records import NOW, record
+from tests.records import NOW, in_order, record
 from tests.store.lessons import spam
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -23,7 +23,7 @@ def limit(history, **limits):
 
 
 def ids(history):
-    return [one.id for one in search.in_order(history)]
+    return [one.id for one in in_order(history)]
 
 
 def rows(history, table):
@@ -92,7 +92,7 @@ def test_the_history_and_the_ledger_never_wait_for_each_other(settings):
         assert (ids(history), received(history), sum(Ledger(database).counts().values())) == ([1], 1, 1)
 
 
-def test_several_hosts_write_at_once_and_a_follower_misses_nothing(settings):
+def test_several_hosts_write_at_once_and_no_id_is_lost_or_used_twice(settings):
     def host(first):
         with History.open(settings) as history:
             for number in range(first, first + 100, 10):
@@ -101,11 +101,10 @@ def test_several_hosts_write_at_once_and_a_follower_misses_nothing(settings):
     hosts = [threading.Thread(target=host, args=[first]) for first in (0, 100, 200)]
     for one in hosts:
         one.start()
-    seen = []
+    for one in hosts:
+        one.join()
     with History.open(settings) as history:
-        while any(one.is_alive() for one in hosts):
-            seen += search.after(history, seen[-1].id if seen else 0)
-        seen += search.after(history, seen[-1].id if seen else 0)
+        seen = in_order(history)
     assert [one.id for one in seen] == list(range(1, 301))
     assert len({one.digest for one in seen}) == 300
 

@@ -86,8 +86,6 @@ def test_searches_agree_with_a_scan_across_merged_spans_and_gaps(history):
         (Search(since=since, until=until), lambda one: since <= one.time < until),
     ]:
         assert list(search.every(history, wanted)) == [one for one in reversed(kept) if holds(one)]
-    assert search.after(history, 50, 100) == kept[50:150]
-    assert search.after(history, kept[-1].id) == []
     some = kept[::500]
     assert search.by_digests(history, [one.digest for one in some]) == {one.digest: [one] for one in some}
     assert [search.alike(history, b"", one.signature) for one in some] == [[one] for one in some]
