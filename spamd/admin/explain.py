@@ -16,7 +16,7 @@ from spamd.model.scorer import Scorer
 
 NOTES = {
     DecidedBy.GTUBE: "It holds the GTUBE test string, which is always spam.",
-    DecidedBy.EXEMPT: "Its sender is in `exempt.senders`, so the daemon does not score it.",
+    DecidedBy.EXEMPT: "Its sender is in `exempt.senders`, so it is allowed whatever its score.",
     DecidedBy.LIST: "An allow or block entry decided: {rule}.",
     DecidedBy.PREFERENCE: "The recipient's own moves decided: {rule}.",
     DecidedBy.SENDER_CHECKS: "The sender checks decided.",

@@ -76,6 +76,8 @@ def why(record: Record) -> str:
         held = "It was deferred" if record.action == Action.DEFER else "It was passed on unchanged"
         return f"{held}, as mail that {record.login or 'a client of the site'} sent."
     outcome = "It was rejected as spam" if record.action == Action.REJECT else _OUTCOMES[record.verdict]
+    if record.action == Action.PASS and record.verdict is Verdict.SPAM:
+        outcome = "It would have been marked as spam"
     dry_run = " This was a dry run, so the message was not changed." * (record.action == Action.PASS)
     return f"{outcome}, because {_cause(record)}.{dry_run}"
 

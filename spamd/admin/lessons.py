@@ -12,7 +12,7 @@ from spamd.errors import SpamdError
 from spamd.learning import trainer
 from spamd.mail import mailboxes
 from spamd.mail.identity import digest
-from spamd.store import selection
+from spamd.store import selection, watching
 from spamd.store.errors import DamagedError
 from spamd.store.ledger import Ledger, Lesson
 from spamd.store.votes import StoredVote
@@ -32,10 +32,11 @@ def digests_named(ledger: Ledger, name: str) -> list[bytes]:
 
 
 def check_user(ledger: Ledger, user: str | None) -> None:
-    """Refuse a name that taught nothing, if it is near one that did."""
+    """Refuse an unknown name, if it is near that of a teacher or of a watched account."""
     if user is None:
         return
-    name, teachers = user.strip().lower(), {one.lower(): one for one in selection.teachers(ledger)}
+    known = (*watching.names(ledger.database), *selection.teachers(ledger))
+    name, teachers = user.strip().lower(), {one.lower(): one for one in known}
     if name in teachers:
         return
     same_person = [one for one in teachers if one.partition("@")[0] == name.partition("@")[0]]

@@ -5,21 +5,18 @@ A line is `allow|block SENDER [for=WHOM] [network=NETWORK]... [expires=TIME] [re
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
-from ipaddress import ip_network
 
 from spamd.admin.times import parse_expiry
+from spamd.config.section import Network
+from spamd.config.typed import address_or_domain, is_user, unwrapped
 from spamd.errors import SpamdError
 from spamd.mail import domains
-from spamd.mail.addresses import bare, mailbox
 from spamd.store.lists import SITE, Entry, Kind
 
 MAX_NOTE = 500
 _SHORTEST_PREFIX = 8
 _ERRORS_SHOWN = 10
-_DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.){0,20}[a-z][a-z0-9-]{1,62}")
-_USER = re.compile(r"[^\s<>@,;*?\"]{1,64}")
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _OPTION = re.compile(r"(for|network|expires)=(.+)|reject", re.IGNORECASE)
 
@@ -47,11 +44,11 @@ def entry_of(
 
 
 def sender_of(text: str) -> str:
-    name = bare(text.strip().rpartition("<")[2])
+    name = unwrapped(text)
     if re.fullmatch(r"[\d.]+(/\d*)?|[\da-f:.]*:[\da-f:.]*(/\d*)?", name.strip("[]")):
-        return network_of(name.strip("[]"))
-    wildcard = re.match(r"\*?@(\*\.)?|\*?\.", name)
-    found = _address_or_domain(name[wildcard.end() :] if wildcard else name)
+        return network_of(name)
+    wildcard = re.match(r"@(\*\.)?|\.", name)
+    found = address_or_domain(name[wildcard.end() :] if wildcard else name)
     if not found or not (wildcard or "." in found):
         raise SpamdError(
             f"{text!r} is not a sender: write an address (ann@example.com), a domain (example.com), "
@@ -63,32 +60,38 @@ def sender_of(text: str) -> str:
 def scope_of(text: str | None) -> str:
     if text is None:
         return SITE
-    name = bare(text).removeprefix("@")
+    name = unwrapped(text).removeprefix("@")
     if name.endswith("@") or not {"@", "."} & set(name):
-        found = f"{user}@" if _USER.fullmatch(user := name.removesuffix("@")) and user.isprintable() else None
+        found = f"{user}@" if is_user(user := name.removesuffix("@")) else None
     else:
-        found = _address_or_domain(name)
+        found = address_or_domain(name)
     if not found:
         raise SpamdError(f"{text!r} is not a user or a domain: write alice@example.org or example.org")
     return found
 
 
 def network_of(text: str) -> str:
-    with suppress(ValueError):
-        network = ip_network(text.strip(), strict=False)
-        if network.prefixlen < _SHORTEST_PREFIX:
-            raise SpamdError(f"{text} is much of the Internet: the widest network is a /{_SHORTEST_PREFIX}")
-        return str(network)
-    raise SpamdError(f"{text!r} is not a network: write 192.0.2.7, 192.0.2.0/24 or 2001:db8::/48")
+    try:
+        network = Network(text).range
+    except ValueError as error:
+        raise SpamdError(str(error)) from None
+    if network.prefixlen < _SHORTEST_PREFIX:
+        raise SpamdError(f"{text} is much of the Internet: the widest network is a /{_SHORTEST_PREFIX}")
+    return str(network)
 
 
 def is_domain(sender: str) -> bool:
     return not {"@", "/"} & set(sender)
 
 
+def as_typed(sender: str) -> str:
+    """A dot marks a top-level domain."""
+    return sender if {".", ":"} & set(sender) else f".{sender}"
+
+
 def as_text(entries: Iterable[Entry]) -> Iterator[str]:
     for entry in entries:
-        words = [entry.kind, entry.sender if {".", ":"} & set(entry.sender) else f".{entry.sender}"]
+        words = [entry.kind, as_typed(entry.sender)]
         words += [f"for={entry.scope}"] if entry.scope else []
         words += [f"network={network}" for network in entry.networks]
         words += [f"expires={entry.expires.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"] if entry.expires else []
@@ -133,14 +136,6 @@ def _from_line(words: list[str], note: str, kind: Kind | None) -> Entry:
         note=note,
         expires=next(map(parse_expiry, given["expires"]), None),
     )
-
-
-def _address_or_domain(name: str) -> str | None:
-    user, at, domain = name.rpartition("@")
-    domain = mailbox(f"@{domain}")[1]
-    if not _DOMAIN.fullmatch(domain) or (at and not (_USER.fullmatch(user) and user.isprintable())):
-        return None
-    return f"{user}{at}{domain}"
 
 
 def _is_public_suffix(domain: str) -> bool:

@@ -13,7 +13,7 @@ from spamd.command import COMMAND
 from spamd.errors import SpamdError
 from spamd.filter.lists import exempt_entries, is_from, names_of, scopes_of
 from spamd.labels import Label
-from spamd.mail.addresses import bare, mailbox
+from spamd.mail.addresses import bare
 from spamd.model.sender_checks import has_good_standing
 from spamd.senders import identities
 from spamd.store import lists, preferences
@@ -28,7 +28,7 @@ _RECENT = 100
 _NETWORKS_OFFERED = 3
 
 
-class Preferred(msgspec.Struct):
+class ListedPreference(msgspec.Struct):
     """What one user's moves say of a sender, or of a mailing list."""
 
     user: str
@@ -40,7 +40,7 @@ class Preferred(msgspec.Struct):
 class Listing(msgspec.Struct):
     entries: list[Entry]
     exempt: list[Entry]
-    preferences: list[Preferred]
+    preferences: list[ListedPreference]
 
 
 def listing(database: Database, whom: str | None = None) -> Listing:
@@ -79,30 +79,35 @@ def add(database: Database, entry: Entry) -> list[str]:
 
 def remove(database: Database, sender: str, whom: str | None = None) -> Entry:
     """Remove an entry, or else a user's preference, which is returned in the form of an entry."""
-    scope, typed = scope_of(whom), bare(sender)
-    sender = sender_of(sender)
+    scope, sender = scope_of(whom), sender_of(sender)
     named = [entry for entry in lists.load(database) if entry.sender == sender]
     for entry in named:
         if entry.scope == scope:
             lists.remove(database, [entry])
             return entry
     for one in _preferred(database, scope) if "@" in scope else ():
-        if bare(one.sender) == typed:
+        if bare(one.sender) == sender:
             preferences.remove(database, one.user, one.sender)
             return Entry(one.kind, one.sender, scope)
-    there = f"There is one for {', '.join(map(whose, named))}" if named else f"`{COMMAND} lists` shows all"
-    raise SpamdError(f"no entry has {sender} for {scope or 'everyone'}. {there}")
+    there = (
+        f"There is one for {', '.join(map(whose, named))}"
+        if named
+        else f"`{COMMAND} lists` shows all entries"
+    )
+    raise SpamdError(f"there is no entry of {sender} for {scope or 'everyone'}. {there}.")
 
 
 def whose(entry: Entry) -> str:
     return f"{entry.scope[:-1]} in every domain" if entry.scope.endswith("@") else entry.scope or "everyone"
 
 
-def _preferred(database: Database, scope: str) -> list[Preferred]:
+def _preferred(database: Database, scope: str) -> list[ListedPreference]:
     owned = preferences.owners(database).items()
     users = {user for address, user in owned if scope in scopes_of(address)}
     return [
-        Preferred(one.user, one.sender, Kind.BLOCK if one.label is Label.SPAM else Kind.ALLOW, one.made)
+        ListedPreference(
+            one.user, one.sender, Kind.BLOCK if one.label is Label.SPAM else Kind.ALLOW, one.made
+        )
         for one in preferences.listed(database)
         if one.user in users or scope in scopes_of(one.user)
     ]
@@ -131,12 +136,11 @@ def _covers(wide: str, narrow: str) -> bool:
     return wide == narrow or wide in names_of(narrow if "@" in narrow else f"@{narrow}")
 
 
-def _doubts(entry: Entry, own_domains: tuple[str, ...]) -> Iterator[str]:
-    own = {mailbox(f"@{domain}")[1] for domain in own_domains}
+def _doubts(entry: Entry, own: tuple[str, ...]) -> Iterator[str]:
     if is_domain(entry.sender) and identities.is_webmail(entry.sender):
         yield f"Anyone can get an address at {entry.sender}. Did you mean one address there?"
     if entry.kind is Kind.BLOCK and any(_covers(entry.sender, domain) for domain in own):
-        yield "This takes in the site's own domain, and so your users' posts to mailing lists."
+        yield "This blocks your own domain too, and so your users' own posts to mailing lists."
     domain = entry.scope.rpartition("@")[2]
     if own and domain and domain not in own:
         hint = "" if "@" in entry.scope else " For a user, give the whole address."
@@ -157,9 +161,14 @@ def _unproven(entry: Entry, history: History) -> Iterator[str]:
             "by SPF or DKIM. For a sender that uses neither, add --network with the address of its server."
         )
     if failing:
+        some = (
+            f"{len(failing)} of this sender's last {len(recent)} messages {'were' if failing[1:] else 'was'}"
+        )
+        if len(recent) == 1:
+            some = "This sender's last message was"
         yield (
-            f"{len(failing)} of this sender's last {len(recent)} messages were not authenticated by SPF or "
-            "DKIM, so this entry would not have let them in. Anyone can forge a From address."
+            f"{some} not authenticated by SPF or DKIM. This entry will not let such mail in, "
+            "because anyone can forge a From address."
         )
         yield from _offer(entry, Counter(filter(None, map(client_of, failing))))
 
@@ -172,13 +181,13 @@ def _qualifies(record: Record, entry: Entry) -> bool:
 
 def _offer(entry: Entry, clients: Counter[str]) -> Iterator[str]:
     if not clients:
-        yield "The mail server did not say where they came from. Ask the sender to sign its mail with DKIM."
+        yield "The mail server did not say where it came from. Ask the sender to sign its mail with DKIM."
         return
     usual = clients.most_common(_NETWORKS_OFFERED)
-    command = ["spamd", "allow", entry.sender, *["--for", entry.scope] * bool(entry.scope)]
+    command = [COMMAND, "allow", entry.sender, *["--for", entry.scope] * bool(entry.scope)]
     for network in (*entry.networks, *(client for client, _ in usual)):
         command += ["--network", network]
     command += ["--note", entry.note] if entry.note else []
     command += ["--expires", entry.expires.isoformat(timespec="seconds")] if entry.expires else []
     sources = ", ".join(f"{client} ({count})" for client, count in usual)
-    yield f"They came from {sources}. If that is the sender's own server, run: {shlex.join(command)}"
+    yield f"It came from {sources}. If that is the sender's own server, run: {shlex.join(command)}"

@@ -19,6 +19,7 @@ from spamd.imap.replies import Flag
 from spamd.imap.search import FoundCopy, Wanted, find_copies, in_each
 from spamd.imap.session import ImapSession
 from spamd.labels import Label, Source, Verdict
+from spamd.learning.deliveries import with_delivery
 from spamd.mail import headers
 from spamd.mail.addresses import of_account
 from spamd.mail.features import features
@@ -105,7 +106,8 @@ def plan(settings: Settings, target: int | str | bytes, *, exact: bool = False) 
     deliveries = [_found(copy, described[copy.digest], named) for copy in copies]
     deliveries += _not_found(records, copies, done, named)
     problems = grouped((account.key, str(error)) for account, error in found if isinstance(error, SpamdError))
-    mail = mail or (parse(original(fetched[0])) if fetched else None)
+    if mail := mail or (parse(original(fetched[0])) if fetched else None):
+        mail = with_delivery(mail, [record for record in records if record.digest == named.digest])
     return Plan(named.digest, mail, sorted(deliveries, key=lambda one: (one.user, one.time)), problems)
 
 

@@ -9,7 +9,7 @@ from spamd.mail.parse import Mail
 from spamd.store import lesson_search, selection
 from spamd.store.ledger import Ledger, Outcome, Vote
 from spamd.store.selection import Selection
-from spamd.store.votes import POSTMASTER, StoredVote
+from spamd.store.votes import OPPOSITE, POSTMASTER, StoredVote
 
 
 class Taught(NamedTuple):
@@ -36,9 +36,10 @@ def undo(ledger: Ledger, taught: Taught) -> int:
         votes = _own_votes(ledger, frozenset(taught.before))
         standing = [one for one in votes if one.label is taught.label is not taught.before[one.digest]]
         selection.forget(ledger, [one for one in standing if not taught.before[one.digest]])
-        other = Label.HAM if taught.label is Label.SPAM else Label.SPAM
         relabel(
-            ledger, Selection(frozenset(one.digest for one in standing if taught.before[one.digest])), other
+            ledger,
+            Selection(frozenset(one.digest for one in standing if taught.before[one.digest])),
+            OPPOSITE[taught.label],
         )
     return len(standing)
 

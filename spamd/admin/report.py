@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import msgspec
 
+from spamd.config.typed import unwrapped
 from spamd.errors import SpamdError
 from spamd.labels import Label, Source, Verdict
 from spamd.learning import traffic
@@ -102,7 +103,7 @@ def gather(
     if first > last:
         raise SpamdError(f"the period begins on {first}, after its end on {last}")
     last = max(first, min(last, datetime.now(UTC).date()))
-    scope = mailbox(f"@{domain}")[1] if domain else counts.SITE
+    scope = mailbox(f"@{unwrapped(domain)}")[1] if domain else counts.SITE
     total, scores = Totals(), [0] * counts.BANDS
     days, domains = defaultdict[date, Totals](Totals), defaultdict[str, Totals](Totals)
     for key, count in _daily(database, history, first, last, scope).items():
@@ -110,6 +111,8 @@ def gather(
         days[key.day].add(key, count)
         if key.band != counts.NO_BAND:
             scores[key.band] += count
+    if scope and not days and (own := database.settings.site.domains) and scope not in own:
+        raise SpamdError(f"{scope} is not in `site.domains`, so its mail is not counted by itself")
     for key, count in counts.by_domain(history, first, last).items():
         if scope in (counts.SITE, key.domain):
             domains[key.domain].add(key, count)

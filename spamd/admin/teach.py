@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from spamd.admin import relabel
 from spamd.admin.mailboxes import fetch_messages
 from spamd.labels import Label
+from spamd.learning.deliveries import with_delivery
 from spamd.mail.parse import parse
 from spamd.mail.unwrap import original
 from spamd.store import lesson_search
@@ -37,5 +36,5 @@ def teach_records(ledger: Ledger, history: History, ids: Sequence[int], label: L
         if isinstance(raw := fetched[record.id], str):
             missing[raw] += 1
         else:
-            mail[record.digest] = replace(parse(original(raw)), delivery=record.delivery)
+            mail[record.digest] = with_delivery(parse(original(raw)), [record])
     return Fetched(relabel.teach(ledger, mail, label), missing)

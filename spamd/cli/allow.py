@@ -31,6 +31,6 @@ def allow(settings: Settings, /, **typed: Any) -> None:
     """Let a sender's mail in, whatever its score. It teaches the model nothing.
 
     SENDER is an address, a domain with its subdomains, or a network. A From address can be forged, so the
-    mail must be authenticated, or come from the sender's usual network. `spamd lists remove` undoes it.
+    mail must be authenticated, or come from the sender's usual network. `lists remove` undoes it.
     """
     add_entry(settings, Kind.ALLOW, **typed)

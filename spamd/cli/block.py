@@ -24,6 +24,6 @@ Examples:
 def block(settings: Settings, /, **typed: Any) -> None:
     """Mark a sender's mail as spam, whatever its score. It teaches the model nothing.
 
-    SENDER is an address, a domain with its subdomains, or a network. `spamd lists remove` undoes it.
+    SENDER is an address, a domain with its subdomains, or a network. `lists remove` undoes it.
     """
     add_entry(settings, Kind.BLOCK, **typed)

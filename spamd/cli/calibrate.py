@@ -16,11 +16,13 @@ from spamd.evaluation.calibration import Calibration, Estimate
 
 
 @click.command(epilog=f"Example: {COMMAND} calibrate --ham-lost 0.1%")
-@click.option("--ham-lost", type=Share(), default="0.1%", show_default=True, help="The most ham to lose.")
+@click.option(
+    "--ham-lost", type=Share(), default="0.1%", show_default=True, help="The most good mail to put in Junk."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
 def calibrate(settings: Settings, ham_lost: float, as_json: bool) -> None:
-    """Propose `thresholds.spam` for a share of ham lost, with the spam that it would miss.
+    """Propose `thresholds.spam` for a share of good mail put in Junk, and show the spam that it would miss.
 
     Each lesson is scored by a model that was not taught it. Nothing is changed.
     """
@@ -33,16 +35,16 @@ def calibrate(settings: Settings, ham_lost: float, as_json: bool) -> None:
 def _lines(found: Calibration, ham_lost: float) -> Iterator[str]:
     ham, spam, goal = found.proposed.ham_lost, found.proposed.spam_missed, f"{ham_lost * 100:g}%"
     yield f"Scored {ham.of:,} ham and {spam.of:,} spam lessons, each by a model that was not taught it."
-    yield f"\n{'':<10}{'Threshold':<14}{'Ham lost (95% interval)':<28}Spam missed (95% interval)"
+    yield f"\n{'':<10}{'Threshold':<14}{'Good mail put in Junk':<28}Spam missed"
     for name, row in (("Now", found.current), ("Proposed", found.proposed)):
         yield f"{name:<10}{row.threshold!r:<13} {_range(row.ham_lost):<28}{_range(row.spam_missed)}"
-    yield ""
+    yield "In brackets is the likely range (95%).\n"
     if ham.of < found.ham_needed:
-        yield f"Too few ham lessons to vouch for {goal}: that takes {found.ham_needed:,}."
-        yield f"The proposal loses none of these, but could lose up to {ham.high:.2%} of new ham."
+        yield f"There are too few ham lessons to promise {goal}: that takes {found.ham_needed:,}."
+        yield f"The proposal puts none of them in Junk, but could put {ham.high:.2%} of new good mail there."
         yield "Do not lower the threshold on this evidence: teach more ham, and calibrate again."
     else:
-        yield f"To lose about {goal} of ham or less, put this in the config file:"
+        yield f"For about {goal} of good mail in Junk, or less, put this in the config file:"
         yield f"\n[thresholds]\nspam = {found.proposed.threshold!r}"
     if spam.share > found.current.spam_missed.high:
         yield f"\nA few mislabelled lessons can force the threshold up: see `{COMMAND} lessons suspects`."

@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from spamd.cli.progress import progress
-from spamd.cli.site import site_knowledge, site_scorer
+from spamd.cli.site import site_filter
 from spamd.cli.terminal import printable
 from spamd.command import COMMAND
 from spamd.config import Settings
@@ -75,7 +75,7 @@ def _check_paths(paths: Sequence[str], settings: Settings) -> bool:
 
 
 def _decider(settings: Settings) -> Callable[[bytes], Decision]:
-    scorer, knowledge = site_scorer(settings), site_knowledge(settings)
+    scorer, knowledge = site_filter(settings)
     return lambda raw: screen(raw, Envelope(), scorer, settings, knowledge).decision
 
 

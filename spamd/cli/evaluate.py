@@ -171,11 +171,11 @@ def _summary(scored: Sequence[Scored]) -> str:
     wrong = Counter(one.label for one in scored if one.spam != (one.label is Label.SPAM))
     lines = [
         f"Scored {len(scored):,} messages: {summary.ham:,} ham and {summary.spam:,} spam. Lower is better.",
-        f"  Ham lost                       {percent(summary.ham_lost):>7}  ({wrong[Label.HAM]:,})",
-        f"  Spam missed                    {percent(summary.spam_missed):>7}  ({wrong[Label.SPAM]:,})",
-        f"  Spam missed at 1% ham lost     {percent(summary.missed_at_1_percent):>7}",
-        f"  Spam missed at 0.1% ham lost   {percent(summary.missed_at_01_percent):>7}",
-        f"  Area above the ROC (1-ROCA)  {percent(summary.roc_area_above, 4):>9}",
+        f"  Good mail put in Junk                 {percent(summary.ham_lost):>7}  ({wrong[Label.HAM]:,})",
+        f"  Spam missed                           {percent(summary.spam_missed):>7}  ({wrong[Label.SPAM]:,})",
+        f"  Spam missed at 1% good mail in Junk   {percent(summary.missed_at_1_percent):>7}",
+        f"  Spam missed at 0.1% good mail in Junk {percent(summary.missed_at_01_percent):>7}",
+        f"  Area above the ROC (1-ROCA)         {percent(summary.roc_area_above, 4):>9}",
     ]
     if math.isnan(summary.roc_area_above):
         lines.append("Only one class was scored: the figures marked n/a need both spam and ham.")

@@ -52,7 +52,7 @@ EXPERIMENTS: dict[str, tuple[str, list[Decorator]]] = {
         "Compare models by stratified cross-validation, with t-tests.",
         [_count("--folds", 2, "How many folds.", default=10)],
     ),
-    "tradeoff": ("Trade ham lost against spam missed, over every threshold.", [REPEATS]),
+    "tradeoff": ("Compare good mail put in Junk with spam missed, at every threshold.", [REPEATS]),
     "drift": (
         "Train early and test late, week by week, under each policy.",
         [_count("--train", 1, "Learn the earliest N. Default: until a third of each class has come.")],

@@ -1,22 +1,19 @@
 """`spamd explain`: show why one message gets its score."""
 
-import json
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import click
-import msgspec
 
 from spamd.admin.explain import Clue, Explanation, Read, explain_message
-from spamd.cli.history import is_id, show_record
-from spamd.cli.site import site_knowledge, site_scorer
+from spamd.admin.saved import only_message
+from spamd.cli.json_output import print_json
+from spamd.cli.record import is_id, show_record
+from spamd.cli.site import site_filter
 from spamd.cli.terminal import printable
 from spamd.command import COMMAND
 from spamd.config import Settings
-from spamd.errors import SpamdError
 from spamd.labels import Label
-from spamd.mail.mailboxes import Message, read
 
 BAR_WIDTH = 10
 TEXT_WIDTH, TEXT_LINES = 100, 8
@@ -40,26 +37,17 @@ def explain(settings: Settings, message: str, limit: int, as_json: bool) -> None
     """Show a message's verdict, what was read of it, and the evidence that weighed most either way.
 
     MESSAGE is a file that holds one message, or - for standard input. It may also be an id from
-    `spamd history`, or a queue id: then it shows what happened to that message at the time.
+    `history`, a queue id or a Message-ID: then it shows what happened to that message at the time.
     """
     if is_id(message):
         show_record(settings, message, as_json)
         return
-    found = explain_message(
-        only_message(message), site_scorer(settings), settings, limit, site_knowledge(settings)
-    )
-    click.echo(json.dumps(msgspec.to_builtins(found), indent=2) if as_json else "\n".join(_lines(found)))
-
-
-def only_message(path: str) -> bytes:
-    match list(islice(read(path), 2)):
-        case [Message(raw=raw)]:
-            return raw
-        case [skipped]:
-            raise SpamdError(printable(": ".join(map(str, skipped))))
-        case []:
-            raise SpamdError(f"{path} holds no message")
-    raise SpamdError(f"{path} holds more than one message: save one by itself, or use `{COMMAND} check`")
+    raw, (scorer, knowledge) = only_message(message, printable(message)), site_filter(settings)
+    found = explain_message(raw, scorer, settings, limit, knowledge)
+    if as_json:
+        print_json(found)
+    else:
+        click.echo("\n".join(_lines(found)))
 
 
 def _lines(found: Explanation) -> Iterator[str]:

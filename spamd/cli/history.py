@@ -1,8 +1,5 @@
 """`spamd history`: find a message, and see what became of it."""
 
-import json
-import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -10,11 +7,11 @@ from typing import Any
 
 import click
 
-from spamd.admin.history import COLUMNS, described, find, reach
+from spamd.admin.history import COLUMNS, described, reach
 from spamd.admin.spreadsheet import csv_lines
 from spamd.admin.times import parse_time
-from spamd.cli.json_array import json_array
-from spamd.cli.terminal import printable
+from spamd.cli.json_output import print_json_array
+from spamd.cli.terminal import minute, printable, score
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Verdict
@@ -33,14 +30,12 @@ _row = "{:>8}  {:16}  {:9}  {:>5}  {:32.32}  {:26.26}  {:.60}\n".format
 
 
 @click.command(epilog=EXAMPLES)
-@click.option(
-    "--from", "sender", metavar="WHO", help="An address, a piece of one, a domain or an IP address."
-)
-@click.option("--to", "recipient", metavar="WHO", help="An address, a piece of one, or a domain.")
-@click.option("--subject", metavar="TEXT", help="Any piece of the subject.")
+@click.option("--from", "sender", metavar="WHO", help="An address, a part of one, a domain or an IP address.")
+@click.option("--to", "recipient", metavar="WHO", help="An address, a part of one, or a domain.")
+@click.option("--subject", metavar="TEXT", help="Any part of the subject.")
 @click.option("--verdict", type=click.Choice(Verdict, case_sensitive=False), help="The verdict that it got.")
 @click.option("--since", type=parse_time, metavar="TIME", help="A local date or time, or an age such as 7d.")
-@click.option("--until", type=parse_time, metavar="TIME", help="It came before this.")
+@click.option("--until", type=parse_time, metavar="TIME", help="It came before this. A date means its start.")
 @click.option("--queue-id", "--message-id", "name", metavar="ID", help="The MTA's queue id, or a Message-ID.")
 @click.option("--outgoing", is_flag=True, help="Only mail that the site sent.")
 @click.option("--disputed", is_flag=True, help="Only mail on which another filter disagreed.")
@@ -54,7 +49,7 @@ _row = "{:>8}  {:16}  {:9}  {:>5}  {:32.32}  {:26.26}  {:.60}\n".format
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.pass_obj
 def history(settings: Settings, /, limit: int | None, as_json: bool, as_csv: bool, **wanted: Any) -> None:
-    """List the messages that the filter has seen, newest first. `spamd explain ID` shows one in full."""
+    """List the messages that the filter has seen, newest first. `explain ID` shows one in full."""
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
     if wanted["since"] and wanted["until"] and wanted["since"] >= wanted["until"]:
@@ -66,7 +61,7 @@ def history(settings: Settings, /, limit: int | None, as_json: bool, as_csv: boo
         records = every(store, Search(**wanted))
         found = described(store, islice(records, limit or None))
         if as_json:
-            sys.stdout.writelines(json_array(found))
+            print_json_array(found)
         elif as_csv:
             sys.stdout.writelines(
                 csv_lines(chain([COLUMNS], ([one[key] for key in COLUMNS] for one in found)))
@@ -78,64 +73,15 @@ def history(settings: Settings, /, limit: int | None, as_json: bool, as_csv: boo
         sys.stdout.flush()
         if next(records, None):
             click.echo(
-                f"These are the newest {limit}. Narrow the search, or give --limit 0 for all.", err=True
+                f"There are more than these newest {limit}. Narrow the search, or give --limit 0 for all.",
+                err=True,
             )
-
-
-def is_id(name: str) -> bool:
-    """Whether it has the form of a history id, a queue id or a Message-ID, and is no file."""
-    return bool(re.fullmatch(r"\s*(\d+|(?=.*\d)[0-9A-Za-z]{6,}|<.+@.+>)\s*", name)) and not os.path.lexists(
-        name
-    )
-
-
-def show_record(settings: Settings, name: str, as_json: bool) -> None:
-    """What `spamd explain ID` prints."""
-    with History.open(settings, create=False) as store:
-        (found,) = described(store, [find(store, name)])
-    click.echo(json.dumps(found, indent=2) if as_json else "\n".join(map(printable, _in_full(found))))
 
 
 def _table(found: Iterable[dict[str, Any]]) -> Iterator[str]:
     yield _row("ID", "TIME", "VERDICT", "SCORE", "FROM", "TO", "SUBJECT")
     for one in found:
         verdict = "sent" if one["outgoing"] else "rejected" if one["action"] == "reject" else one["verdict"]
-        score = "-" if one["score"] is None else f"{one['score']:.3f}"
         to = f"{one['to'][0][:21]} +{len(one['to']) - 1}" if one["to"][1:] else "".join(one["to"])
         about = map(printable, (one["from"] or one["mail_from"], to, one["subject"]))
-        yield _row(one["id"], _minute(one["time"]), verdict, score, *about)
-
-
-def _in_full(one: dict[str, Any]) -> Iterator[str]:
-    other = one["other_filter"]
-    proof = "authenticated" if one["authenticated"] else "not authenticated"
-    facts = {
-        "Id": one["id"],
-        "Time": one["time"].replace("T", " "),
-        "From": one["from"] and (one["from"] if one["outgoing"] else f"{one['from']} ({proof})"),
-        "To": ", ".join(one["to"]),
-        "Subject": one["subject"],
-        "Verdict": one["verdict"],
-        "Why": one["why"],
-        "Checks": "; ".join(one["checks"]),
-        "Members": ", ".join(f"{name} {share:+.2f}" for name, share in one["members"].items()),
-        "Other filter": other and f"{other['name']} said {other['verdict']}",
-        "Queue id": one["queue_id"],
-        "Client": one["client"] + (f", by way of {one['relay']}" if one["relay"] else ""),
-        "HELO": one["helo"],
-        "Login": one["login"],
-        "MAIL FROM": one["mail_from"],
-        "Message-ID": one["message_id"],
-        "Digest": one["digest"],
-    }
-    yield from (f"{name:13} {value}" for name, value in facts.items() if value)
-    if reasons := [reason for reason in one["reasons"] if reason["weight"] and reason["kind"] != "member"]:
-        yield from ("", "Evidence at the time (a positive weight speaks for spam)")
-        yield from (f"  {reason['weight']:+6.2f}  {reason['kind']:8} {reason['text']}" for reason in reasons)
-    if one["users"]:
-        yield from ("", "What became of it")
-        yield from (f"  {_minute(done['time'])}  {done['did']:10} {done['user']}" for done in one["users"])
-
-
-def _minute(time: str) -> str:
-    return time[:16].replace("T", " ")
+        yield _row(one["id"], minute(one["time"]), verdict, score(one["score"]), *about)

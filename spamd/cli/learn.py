@@ -7,7 +7,7 @@ import click
 from spamd.admin.learn import NAMES_KEPT, Report, saved_mail, teach
 from spamd.cli.paths import ManyPaths
 from spamd.cli.progress import progress
-from spamd.cli.terminal import printable
+from spamd.cli.terminal import print_lines, printable
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
@@ -51,7 +51,7 @@ def learn(settings: Settings, spam: Sequence[str], ham: Sequence[str], index: st
             try:
                 teach(ledger, progress(mail, "Reading"), report)
             finally:  # What was taught before a failure stays taught.
-                click.echo("\n".join(map(printable, _lines(report))))
+                print_lines(_lines(report))
             if report.all_skipped():
                 raise SpamdError("found no mail to learn")
         counts, missing = ledger.counts(), shortfall(ledger.received())

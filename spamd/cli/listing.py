@@ -4,22 +4,24 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from spamd.admin.lessons import Record
-from spamd.cli.json_array import json_array
-from spamd.cli.terminal import printable
+from spamd.cli.json_output import print_json_array
+from spamd.cli.terminal import minute, printable, score
 
 _row = "{:12}  {:16}  {:5}  {:10}  {:>5}  {:20}  {:30.30}  {:.60}\n".format
 
 
 def show(records: Iterable[Record], as_json: bool = False) -> None:
-    sys.stdout.writelines(json_array(records) if as_json else _table(records))
+    if as_json:
+        print_json_array(records)
+    else:
+        sys.stdout.writelines(_table(records))
     sys.stdout.flush()
 
 
 def _table(records: Iterable[Record]) -> Iterator[str]:
     yield _row("ID", "TAUGHT", "LABEL", "SOURCE", "SCORE", "USER", "FROM", "SUBJECT")
     for one in records:
-        score = "-" if one["score"] is None else f"{one['score']:.3f}"
         others = len(one.get("votes", ())[1:])
         user = f"{one['user']} +{others}" if others else one["user"]
         about = map(printable, (user, one["from"], one["subject"]))
-        yield _row(one["id"], one["time"][:16].replace("T", " "), one["label"], one["source"], score, *about)
+        yield _row(one["id"], minute(one["time"]), one["label"], one["source"], score(one["score"]), *about)

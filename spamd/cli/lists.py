@@ -1,16 +1,16 @@
 """`spamd lists`: show, remove, import and export the allow and block entries."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TextIO
 
 import click
-import msgspec
 
 from spamd.admin import lists as admin
 from spamd.admin.list_entries import as_text, from_text
+from spamd.admin.wording import counted
 from spamd.cli.entries import for_whom
-from spamd.cli.terminal import printable
+from spamd.cli.json_output import print_json
+from spamd.cli.terminal import print_lines, printable, table
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.errors import SpamdError
@@ -41,9 +41,9 @@ def lists(context: click.Context, whom: str | None, as_json: bool) -> None:
     with Database.open(context.obj, create=False) as database:
         found = admin.listing(database, whom)
     if as_json:
-        click.echo(json.dumps(msgspec.to_builtins(found), indent=2))
+        print_json(found)
     else:
-        click.echo("\n".join(map(printable, _lines(found))))
+        print_lines(_lines(found))
 
 
 @lists.command()
@@ -84,32 +84,27 @@ def import_(settings: Settings, file: TextIO, kind: Kind | None) -> None:
         raise SpamdError("the file is not UTF-8 text: save it as UTF-8") from None
     with Database.open(settings) as database:
         added = admin.add_all(database, entries)
-    expired = f" {len(entries) - added} had expired, and were left out." * (added < len(entries))
-    click.echo(f"Imported {added} entries.{expired}")
+    expired = f" Left out, because they have expired: {len(entries) - added:,}." * (added < len(entries))
+    click.echo(f"Imported {counted(added, 'entry', 'entries')}.{expired}")
 
 
 def _lines(found: admin.Listing) -> Iterator[str]:
     if found.entries:
-        yield from _table([("ENTRY", "SENDER", "FOR", "EXPIRES", "NOTE"), *map(_row, found.entries)])
+        yield from table([("ENTRY", "SENDER", "FOR", "EXPIRES", "NOTE"), *map(_row, found.entries)])
     else:
         yield f"There are no entries. Add one with `{COMMAND} allow` or `{COMMAND} block`."
     if found.exempt:
         yield from ("", "Under [exempt] in the config")
-        yield from _table([_row(entry)[:3] for entry in found.exempt])
+        yield from table([_row(entry)[:3] for entry in found.exempt])
     if found.preferences:
         yield from ("", "Users' preferences, from their own moves")
         rows = [
             (one.kind, one.sender, one.user, f"{one.made.astimezone():%Y-%m-%d}") for one in found.preferences
         ]
-        yield from _table([("ENTRY", "SENDER", "USER", "SINCE"), *rows])
+        yield from table([("ENTRY", "SENDER", "USER", "SINCE"), *rows])
 
 
 def _row(entry: Entry) -> tuple[str, ...]:
     sender = f"{entry.sender} (also from {', '.join(entry.networks)})" if entry.networks else entry.sender
     expires = f"{entry.expires.astimezone():%Y-%m-%d %H:%M}" if entry.expires else "never"
     return entry.kind + ", reject" * entry.reject, sender, admin.whose(entry), expires, entry.note
-
-
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

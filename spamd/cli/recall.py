@@ -1,17 +1,17 @@
 """`spamd recall`: move a spam and its copies out of everyone's inbox, or undo that."""
 
-import json
 import sys
 from collections.abc import Iterator
 
 import click
-import msgspec
 
 from spamd.admin.recall import DeliveredCopy, Plan, Result, carry_out, past_recalls, plan, undo
+from spamd.admin.saved import only_message
+from spamd.admin.wording import counted
 from spamd.cli.confirmation import confirmed
-from spamd.cli.explain import only_message
-from spamd.cli.history import is_id
-from spamd.cli.terminal import printable
+from spamd.cli.json_output import print_json
+from spamd.cli.record import is_id
+from spamd.cli.terminal import print_lines, printable, table
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.store.database import Database
@@ -46,7 +46,7 @@ def recall(
 ) -> None:
     """List every delivery of a spam and of its near-duplicates, then move them to Junk and teach it.
 
-    MESSAGE is an id from `spamd history`, a queue id, a file that holds the message, or - for standard input.
+    MESSAGE is an id from `history`, a queue id, a file that holds the message, or - for standard input.
     It asks before it moves anything. It never deletes mail, and it can be undone.
     """
     if (message is not None) + (undone is not None) + listing != 1:
@@ -55,14 +55,17 @@ def recall(
         raise click.UsageError("--undo has no dry run: --list shows how many messages it would move")
     with Database.open(settings, create=False) as database:
         if message is not None:
-            listed = plan(settings, message if is_id(message) else only_message(message), exact=exact)
+            target = message if is_id(message) else only_message(message, printable(message))
+            listed = plan(settings, target, exact=exact)
             _recall(
                 database, listed, yes and not dry_run, not (dry_run or as_json or message == "-"), as_json
             )
         elif undone is not None:
             result = undo(database, undone)
             forgot = " The lesson is forgotten." * result.taught
-            _finish(result, {} if as_json else None, f"Moved {result.moved:,} messages back.{forgot}")
+            _finish(
+                result, {} if as_json else None, f"Moved {counted(result.moved, 'message')} back.{forgot}"
+            )
         else:
             _list(database, as_json)
 
@@ -73,11 +76,11 @@ def _recall(database: Database, listed: Plan, yes: bool, may_ask: bool, as_json:
         row["move"] = bool(row.pop("copy"))
     data: dict[str, object] = {"deliveries": rows}
     if not as_json:
-        click.echo("\n".join(map(printable, _table(listed))))
-    question = f"Move {len(listed.copies):,} messages to Junk, and teach the message as spam?"
+        print_lines(_lines(listed))
+    question = f"Move {counted(len(listed.copies), 'message')} to Junk, and teach the message as spam?"
     if not (listed.deliveries and (yes or (may_ask and confirmed(question)))):
         if as_json:
-            _print_json(data | {"problems": list(map(str, listed.problems))})
+            print_json(data | {"problems": list(map(str, listed.problems))})
         else:
             click.echo("Nothing was changed." + " Give --yes to go ahead." * bool(listed.deliveries))
         sys.exit(1 if listed.problems or not listed.deliveries or may_ask else 0)
@@ -85,23 +88,19 @@ def _recall(database: Database, listed: Plan, yes: bool, may_ask: bool, as_json:
     taught = (
         "It was taught as spam." if result.taught else "No mailbox holds the message, so it was not taught."
     )
-    text = f"Moved {result.moved:,} messages to Junk. {taught}\n"
+    text = f"Moved {counted(result.moved, 'message')} to Junk. {taught}\n"
     text += f"To undo this: {COMMAND} recall --undo {result.id}"
     _finish(result._replace(problems=listed.problems + result.problems), data if as_json else None, text)
 
 
-def _table(listed: Plan) -> Iterator[str]:
-    rows = [("USER", "FOLDER", "READ", "ACTION", "ARRIVED", "FROM", "SUBJECT"), *map(_row, listed.deliveries)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    if listed.deliveries:
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        yield ""
-    read, near = (
-        sum(bool(one.read) for one in listed.deliveries),
-        sum(not one.exact for one in listed.deliveries),
-    )
-    counts = f"{near:,} near-duplicates, {read:,} read, {len(listed.copies):,} to move"
-    yield f"{len(listed.deliveries):,} deliveries: {counts}."
+def _lines(listed: Plan) -> Iterator[str]:
+    found = listed.deliveries
+    if found:
+        heading = "USER", "FOLDER", "READ", "ACTION", "COPY", "ARRIVED", "FROM", "SUBJECT"
+        yield from (*table([heading, *map(_row, found)]), "")
+    read, near = sum(bool(one.read) for one in found), sum(not one.exact for one in found)
+    counts = f"{counted(near, 'near-duplicate')}, {read:,} read, {len(listed.copies):,} to move"
+    yield f"{counted(len(found), 'delivery', 'deliveries')}: {counts}."
     if any(one.folder is None for one in listed.deliveries):
         yield "Where no copy was found, the mail was deleted, or the address is an alias or is not watched."
     yield from (f"Not searched: {problem}" for problem in listed.problems)
@@ -110,18 +109,18 @@ def _table(listed: Plan) -> Iterator[str]:
 def _row(one: DeliveredCopy) -> tuple[str, ...]:
     read = "answered" if one.answered else {True: "yes", False: "no", None: "unknown"}[one.read]
     arrived = f"{one.time.astimezone():%Y-%m-%d %H:%M}"
-    action = "move" if one.copy else "leave"
-    return one.user, one.folder or "(not found)", read, action, arrived, one.sender, one.subject[:60]
+    action, copy = "move" if one.copy else "leave", "exact" if one.exact else "near"
+    return one.user, one.folder or "(not found)", read, action, copy, arrived, one.sender, one.subject[:60]
 
 
 def _finish(result: Result, data: dict[str, object] | None, text: str) -> None:
     problems = list(map(str, result.problems))
     if data is not None:
-        _print_json(data | result._asdict() | {"problems": problems})
+        print_json(data | result._asdict() | {"problems": problems})
     else:
         click.echo(text)
         if result.left:
-            click.echo(f"{result.left:,} were left: their users had moved them, or their account failed.")
+            click.echo(f"Not moved: {result.left:,}. A user had moved the mail, or the account failed.")
         for problem in problems:
             click.echo(f"Failed: {printable(problem)}", err=True)
     sys.exit(bool(problems))
@@ -130,14 +129,10 @@ def _finish(result: Result, data: dict[str, object] | None, text: str) -> None:
 def _list(database: Database, as_json: bool) -> None:
     recalls = past_recalls(database)
     if as_json:
-        _print_json([one._asdict() | {"digest": one.digest.hex()} for one in recalls])
+        print_json([one._asdict() | {"digest": one.digest.hex()} for one in recalls])
         return
+    rows = [("RECALL", "TIME", "MOVED", "STATE")]
     for one in recalls:
-        notes = ", automatic" * one.automatic + ", undone" * bool(one.undone)
-        click.echo(f"{one.id:>5}  {one.made.astimezone():%Y-%m-%d %H:%M}  {one.messages:,} messages{notes}")
-    if not recalls:
-        click.echo("No mail has been recalled in the last 30 days.")
-
-
-def _print_json(data: object) -> None:
-    click.echo(json.dumps(msgspec.to_builtins(data), indent=2))
+        state = ("undone" if one.undone else "done") + ", automatic" * one.automatic
+        rows.append((str(one.id), f"{one.made.astimezone():%Y-%m-%d %H:%M}", f"{one.messages:,}", state))
+    print_lines(table(rows) if recalls else ["No mail has been recalled in the last 30 days."])

@@ -1,16 +1,16 @@
 """`spamd report`: count the mail, the verdicts and the corrections of a period."""
 
-import json
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 
 import click
-import msgspec
 
 from spamd.admin.report import Comparison, Report, Totals, gather, rows
 from spamd.admin.spreadsheet import csv_lines
 from spamd.admin.times import parse_day
-from spamd.cli.terminal import printable
+from spamd.admin.wording import counted
+from spamd.cli.json_output import print_json
+from spamd.cli.terminal import print_lines
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Verdict
@@ -53,23 +53,23 @@ def report(
     with Database.open(settings, create=False) as database, History.open(settings, create=False) as history:
         found = gather(database, history, since or until - timedelta(DAYS - 1), until, domain)
     if as_json:
-        click.echo(json.dumps(msgspec.to_builtins(found), indent=2))
+        print_json(found)
     elif as_csv:
         click.echo("".join(csv_lines(rows(found))), nl=False)
     else:
-        click.echo("\n".join(map(printable, _lines(found))))
+        print_lines(_lines(found))
 
 
 def _lines(found: Report) -> Iterator[str]:
     yield f"Mail of {found.domain or 'the site'} from {found.first_day} to {found.last_day} (UTC)"
     yield ""
     parts = {found.domain: found.total} if found.domain else {"Whole site": found.total} | found.domains
-    table = [
+    grid = [
         ["", "Received", *(verdict.title() for verdict in Verdict), "Rejected", "Reported", "Rescued", "Sent"]
     ]
-    table += [[name, *(f"{count:,}" for count in _counts(totals))] for name, totals in parts.items()]
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    for name, *cells in table:
+    grid += [[name, *(f"{count:,}" for count in _counts(totals))] for name, totals in parts.items()]
+    first, *widths = (max(map(len, column)) for column in zip(*grid, strict=True))
+    for name, *cells in grid:
         yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
     for title, senders in (("reported", found.most_reported), ("rescued", found.most_rescued)):
         if senders:
@@ -77,8 +77,8 @@ def _lines(found: Report) -> Iterator[str]:
             yield from (f"  {one.times:6,}  {one.sender}" for one in senders)
     if found.total.other_filter != Comparison():
         yield from _comparison(found.total.other_filter)
-    if junk := found.training.from_others_junk:
-        lessons = found.training.spam_lessons
+    junk, lessons = found.training.from_others_junk, found.training.spam_lessons
+    if lessons and (junk or found.total.other_filter != Comparison()):
         yield ""
         yield (
             f"{junk:,} of the {lessons:,} spam lessons ({junk / lessons:.0%}) "
@@ -98,10 +98,11 @@ def _counts(totals: Totals) -> tuple[int, ...]:
 
 
 def _comparison(other: Comparison) -> Iterator[str]:
-    yield from ("", "Compared with the other filter", f"  Both agreed on {other.agreed:,} messages.")
-    for who, one in (("we", other.spam_only_to_us), ("the other filter", other.spam_only_to_other)):
+    yield from ("", "Compared with the other filter", f"  Both agreed on {counted(other.agreed, 'message')}.")
+    for who, one in (("this filter", other.spam_only_to_us), ("the other filter", other.spam_only_to_other)):
         yield (
-            f"  Only {who} marked {one.messages:,} as spam. Users sided with us {one.users_sided_with_us:,} "
-            f"times, and with the other filter {one.users_sided_with_other:,} times."
+            f"  Only {who} marked {one.messages:,} as spam. Users' moves agreed with this filter "
+            f"{counted(one.users_sided_with_us, 'time')}, and with the other "
+            f"{counted(one.users_sided_with_other, 'time')}."
         )
-    yield f"  `{COMMAND} history --disputed` lists these messages."
+    yield f"  `{COMMAND} history --disputed` lists the messages on which they disagreed."

@@ -1,13 +1,14 @@
 """`spamd review`: approve or drop the moves that were held."""
 
-import json
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from typing import Any
 
 import click
 
 from spamd.admin import review as held
-from spamd.cli.terminal import printable
+from spamd.admin.wording import counted
+from spamd.cli.json_output import print_json
+from spamd.cli.terminal import printable, score
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Label
@@ -39,12 +40,13 @@ def review(context: click.Context, /, as_json: bool) -> None:
     with Database.open(context.obj, create=False) as database, database.read():
         batches = held.batches(database)
         if as_json:
-            click.echo(json.dumps([one._asdict() for one in batches], indent=1, default=_time))
+            print_json([one._asdict() for one in batches])
             return
         for one in batches:
             _describe(database, one)
     advice = (
-        f"See all of one with `{COMMAND} review show BATCH`. Then `approve` or `drop` it in the same way."
+        f"`{COMMAND} review show BATCH` lists a batch. `review approve BATCH` learns it, and "
+        "`review drop BATCH` throws it away."
     )
     click.echo(advice if batches else "No moves are held.")
 
@@ -58,21 +60,18 @@ def show(settings: Settings, batch: int, as_json: bool) -> None:
     with Database.open(settings, create=False) as database:
         messages = held.messages(database, batch)
     if as_json:
-        click.echo(json.dumps(messages, indent=1))
+        print_json(messages)
         return
     click.echo(f"{'ID':12}  SCORE  {'FROM':30}  SUBJECT")
     for one in messages:
-        score = "-" if one["score"] is None else f"{one['score']:.3f}"
-        click.echo(
-            f"{one['id']}  {score:>5}  {printable(one['from']):30.30}  {printable(one['subject']):.60}"
-        )
+        click.echo(f"{one['id']}  {score(one['score']):>5}  {_about(one)}")
 
 
 @review.command()
 @batches_argument
 @click.pass_obj
 def approve(settings: Settings, batches: Sequence[int]) -> None:
-    """Learn a batch. `spamd lessons forget` takes it back."""
+    """Learn a batch. `lessons forget` takes it back."""
     _settle(settings, batches, held.approve, "Approved")
 
 
@@ -90,26 +89,22 @@ def _settle(
     with Database.open(settings, create=False) as database, database.write():
         counts = {batch: action(database, batch) for batch in dict.fromkeys(batches)}
     for batch, count in counts.items():
-        click.echo(f"{done} batch {batch}: {_messages(count)}.")
+        click.echo(f"{done} batch {batch}: {counted(count, 'message')}.")
 
 
 def _describe(database: Database, batch: held.HeldBatch) -> None:
+    messages = counted(batch.messages, "message")
     said = "spam" if batch.label is Label.SPAM else "good mail"
+    click.echo(f"Batch {batch.id}: {messages} of {printable(batch.user)}, to be learned as {said}")
+    click.echo(f"  {batch.explanation}")
     click.echo(
-        f"Batch {batch.id}: {_messages(batch.messages)} of {printable(batch.user)}, to be learned as {said}"
-    )
-    click.echo(f"  {batch.reason}: {batch.explanation}")
-    click.echo(
-        f"  Held since {batch.began.astimezone():%F %R}. It expires on {batch.expires.astimezone():%F}."
+        f"  Held since {batch.began.astimezone():%F %R}. "
+        f"If you do nothing, it is dropped on {batch.expires.astimezone():%F}."
     )
     for one in held.messages(database, batch.id)[:EXAMPLES_SHOWN]:
-        click.echo(f"    {printable(one['from']):30.30}  {printable(one['subject']):.60}")
+        click.echo(f"    {_about(one)}")
     click.echo()
 
 
-def _messages(count: int) -> str:
-    return f"{count} message{'s' * (count != 1)}"
-
-
-def _time(time: datetime) -> str:
-    return time.astimezone().isoformat(timespec="seconds")
+def _about(message: dict[str, Any]) -> str:
+    return f"{printable(message['from']):30.30}  {printable(message['subject']):.60}"

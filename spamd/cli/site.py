@@ -13,17 +13,12 @@ from spamd.store.database import Database
 from spamd.store.ledger import Ledger, Lesson
 
 
-def site_scorer(settings: Settings) -> Scorer:
+def site_filter(settings: Settings) -> tuple[Scorer, Knowledge]:
     with Database.open(settings, create=False) as database:
-        scorer = current(database).scorer
+        scorer, knowledge = current(database).scorer, for_files(database)
     if missing := shortfall(scorer.received):
         click.echo(f"Untrained: {database.name} needs {missing}. Teach it with `{COMMAND} learn`.", err=True)
-    return scorer
-
-
-def site_knowledge(settings: Settings) -> Knowledge:
-    with Database.open(settings, create=False) as database:
-        return for_files(database)
+    return scorer, knowledge
 
 
 def site_lessons(settings: Settings) -> list[Lesson]:

@@ -1,16 +1,15 @@
 """`spamd status`: one page that says whether the filter is ready, what it has done, and what is missing."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 
 import click
-import msgspec
 
 from spamd.admin.status import Status, gather
-from spamd.cli.terminal import printable
+from spamd.cli.json_output import print_json
+from spamd.cli.terminal import print_lines
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Label, Verdict
@@ -36,9 +35,9 @@ def status(settings: Settings, as_json: bool, everyone: bool) -> None:
         now = gather(database)
     if as_json:
         accounts = {"accounts": [account._asdict() for account in now.accounts]}
-        click.echo(json.dumps(msgspec.to_builtins(asdict(now) | accounts), indent=2))
+        print_json(asdict(now) | accounts)
     else:
-        click.echo("\n".join(map(printable, _page(now, None if everyone else ACCOUNTS_SHOWN))))
+        print_lines(_page(now, None if everyone else ACCOUNTS_SHOWN))
 
 
 def _page(now: Status, accounts_shown: int | None) -> Iterator[str]:
@@ -57,7 +56,9 @@ def _page(now: Status, accounts_shown: int | None) -> Iterator[str]:
     yield ""
     yield "Last 7 days"
     yield _line("  verdicts", _listed(week.verdicts) or "none")
-    yield _line("  by users", f"{reports:,} reported as spam, {rescues:,} rescued")
+    yield _line(
+        "  by users", f"{reports:,} reported as spam, {rescues:,} rescued (only those that were learned)"
+    )
     if now.accounts:
         yield ""
         yield from _accounts(now.accounts, accounts_shown)

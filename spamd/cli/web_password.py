@@ -6,7 +6,7 @@ import click
 
 from spamd.command import COMMAND
 from spamd.config import Settings
-from spamd.web.password import set_password
+from spamd.web.password import read_from, set_password
 
 EXAMPLES = f"""\b
 Examples:
@@ -21,7 +21,7 @@ Examples:
 def web_password(settings: Settings, stdin: bool) -> None:
     """Set the password of the web console. It counts at once, and logs everyone out."""
     if stdin:
-        password = sys.stdin.buffer.readline().decode("utf-8-sig", errors="replace")
+        password = read_from(sys.stdin.buffer)
     else:
         password = click.prompt("New password", hide_input=True, confirmation_prompt=True)
     set_password(settings, password)

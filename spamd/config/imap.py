@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from spamd.config.section import Network, Section
+from spamd.config.section import Section, is_loopback
 
 Name = Annotated[str, Meta(min_length=1)]
-_LOOPBACK = (Network("127.0.0.0/8"), Network("::1"))
 
 
 class Command(str):
@@ -68,8 +67,7 @@ class Accounts(Section, frozen=True):
             raise ValueError("a list of users needs `master_user`, or `token_command`")
         if self.master_user and self.token_command:
             raise ValueError("`master_user` logs in with a password: remove it, or `token_command`")
-        on_loopback = self.host.lower() == "localhost" or any(net.holds(self.host) for net in _LOOPBACK)
-        if self.tls == "none" and not on_loopback:
+        if self.tls == "none" and not is_loopback(self.host):
             raise ValueError(
                 f'`tls = "none"` would send the password to {self.host} unencrypted: '
                 'use "implicit" or "starttls"'

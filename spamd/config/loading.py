@@ -93,6 +93,8 @@ def _explain(message: str) -> str:
         problem += f". Use one of: {', '.join(member.value for member in expected.cls)}"
     if isinstance(expected, msgspec.inspect.LiteralType):
         problem += f". Use one of: {', '.join(map(str, expected.values))}"
+    if problem == "Expected `array`, got `str`":
+        problem = 'it is a list, so write even one value in square brackets: ["..."]'
     return f"bad setting `{key}`: {problem}" if key else problem
 
 

@@ -1,7 +1,7 @@
 """What the sections of the settings are made of."""
 
 import re
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Self
 
 import msgspec
@@ -24,7 +24,7 @@ class Address(str):
     port: int
 
     def __new__(cls, text: str) -> Self:
-        match = cls._FORM.fullmatch(text)
+        match = cls._FORM.fullmatch(text := text.strip())
         if not match or not 0 < int(match["port"] or 1) < 65536:
             raise ValueError(f"{text!r} is not an address: write unix:PATH or inet:HOST:PORT")
         self = super().__new__(cls, text)
@@ -41,11 +41,25 @@ class Network(str):
     """An IP address or a range, such as `192.0.2.0/24`."""
 
     def __init__(self, text: str) -> None:
-        self._range = ip_network(text, strict=False)
+        try:
+            self.range = ip_network(text.strip().strip("[]"), strict=False)
+        except ValueError:
+            raise ValueError(
+                f"{text!r} is not a network: write 192.0.2.7, 192.0.2.0/24 or 2001:db8::/48"
+            ) from None
 
     def holds(self, address: str) -> bool:
-        try:
-            client = ip_address(address)
-        except ValueError:
-            return False
-        return (getattr(client, "ipv4_mapped", None) or client) in self._range
+        return (client := ip_of(address)) is not None and client in self.range
+
+
+def ip_of(text: str) -> IPv4Address | IPv6Address | None:
+    """None if it is no IP address. An IPv4 client of an IPv6 socket is given as IPv4."""
+    try:
+        address = ip_address(text)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def is_loopback(host: str) -> bool:
+    return address.is_loopback if (address := ip_of(host)) else host.lower() == "localhost"

@@ -1,19 +1,10 @@
 """Settings that describe the site, and the mail that it wants left alone."""
 
 import re
-from typing import Self
 
 from spamd.config.section import Network, Section
-
-
-class Domain(str):
-    """A mail domain, however it was typed: ` @Example.org. ` is `example.org`."""
-
-    def __new__(cls, text: str) -> Self:
-        name = text.strip().lower().removeprefix("@").removeprefix("*.").strip(".")
-        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
-            raise ValueError(f"{text!r} is not a domain: write one such as example.org")
-        return super().__new__(cls, name)
+from spamd.config.typed import AddressOrDomain, MailAddress
+from spamd.config.typed import Domain as Domain
 
 
 class PersonName(str):
@@ -30,7 +21,7 @@ class Site(Section, frozen=True):
     #: The servers that pass outside mail on to the site. The sender is the client before them.
     relays: tuple[Network, ...] = ()
     #: Addresses that get only spam. Mail to them is learned as spam.
-    traps: tuple[str, ...] = ()
+    traps: tuple[MailAddress, ...] = ()
     #: The authserv-ids with which the site's own servers sign Authentication-Results. No other is believed.
     authserv_ids: tuple[str, ...] = ()
 
@@ -39,9 +30,9 @@ class Exempt(Section, frozen=True):
     #: Mail from clients in these networks is `allowed`.
     networks: tuple[Network, ...] = ()
     #: Mail that is only for these addresses or domains is `allowed`.
-    recipients: tuple[str, ...] = ()
-    #: Mail From these addresses or domains is `allowed`, if the site's Authentication-Results vouches for it.
-    senders: tuple[str, ...] = ()
+    recipients: tuple[AddressOrDomain, ...] = ()
+    #: Mail From these addresses or domains is `allowed`, if it is authenticated.
+    senders: tuple[AddressOrDomain, ...] = ()
 
 
 class Outgoing(Section, frozen=True):

@@ -7,10 +7,10 @@ subdomain, domain, network). An entry decides only if every recipient gets the s
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_network
 from typing import NamedTuple
 
-from spamd.config.section import Network
+from spamd.config.section import Network, ip_of
 from spamd.config.site import Exempt
 from spamd.filter.envelope import Envelope
 from spamd.labels import DecidedBy, Verdict
@@ -134,12 +134,7 @@ def is_from(networks: Iterable[str], clients: Sequence[str]) -> bool:
 
 
 def _networks(clients: Sequence[str], prefixes: set[tuple[int, int]]) -> Iterator[str]:
-    for client in dict.fromkeys(clients) if prefixes else ():
-        try:
-            address = ip_address(client)
-        except ValueError:
-            continue
-        address = getattr(address, "ipv4_mapped", None) or address
+    for address in filter(None, map(ip_of, dict.fromkeys(clients))) if prefixes else ():
         for version, length in sorted(prefixes, reverse=True):
             if version == address.version:
                 yield str(ip_network((address, length), strict=False))
@@ -152,8 +147,7 @@ def _exempt_lists(exempt: Exempt) -> Lists:
 
 def exempt_entries(exempt: Exempt) -> list[Entry]:
     """A domain under `[exempt]` does not take in its subdomains, which an @ before it says."""
-    senders = [str(ip_network(network, strict=False)) for network in exempt.networks]
-    senders += [bare(name) if "@" in name else f"@{bare(name)}" for name in exempt.senders]
-    return [Entry(Kind.ALLOW, sender) for sender in senders] + [
-        Entry(Kind.ALLOW, _ANYONE, scope) for name in exempt.recipients if (scope := bare(name).lstrip("@"))
-    ]
+    senders = [str(network.range) for network in exempt.networks]
+    senders += [name if "@" in name else f"@{name}" for name in exempt.senders]
+    for_recipients = [Entry(Kind.ALLOW, _ANYONE, scope) for scope in exempt.recipients]
+    return [Entry(Kind.ALLOW, sender) for sender in senders] + for_recipients

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from spamd.config import Settings
 from spamd.config.feedback import Policy
+from spamd.config.typed import address_or_domain
 from spamd.filter.decision import Decision
 from spamd.filter.envelope import Envelope
 from spamd.filter.verdicts import is_proven, without_checks
 from spamd.labels import Verdict
+from spamd.mail.addresses import bare
 from spamd.mail.parse import Mail
 from spamd.model.member import Score
 from spamd.model.sender_checks import IMPERSONATION, Check, has_good_standing
@@ -50,7 +52,5 @@ def sample_of(
 
 
 def _is_for_traps(envelope: Envelope, settings: Settings) -> bool:
-    traps = settings.site.traps
-    if not (traps and envelope.recipients):
-        return False
-    return {to.strip("<>").lower() for to in envelope.recipients} <= {trap.strip().lower() for trap in traps}
+    traps, recipients = settings.site.traps, envelope.recipients
+    return bool(traps and recipients) and all(address_or_domain(bare(to)) in traps for to in recipients)

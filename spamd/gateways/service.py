@@ -11,7 +11,7 @@ from itertools import chain
 import uvloop
 
 from spamd.config import Settings
-from spamd.config.section import Network
+from spamd.config.section import Network, is_loopback
 from spamd.filter.decision import GRACE, Decision, Screen
 from spamd.filter.envelope import Envelope
 from spamd.gateways.spool import Spool
@@ -25,7 +25,6 @@ from spamd.senders.verifier import Verifier
 #: Seconds that a client may stay silent, as RFC 5321 asks of an SMTP server.
 IDLE = 300
 
-_LOOPBACK = (Network("127.0.0.0/8"), Network("::1"))
 _POLL = 0.05
 # Threads start on demand. With fewer than there are clients, hung workers would add their deadlines up.
 _THREADS = 1024
@@ -77,7 +76,7 @@ class Service:
         peer = writer.get_extra_info("peername")
         if isinstance(peer, str | bytes):
             return True
-        if peer and any(network.holds(peer[0]) for network in (*_LOOPBACK, *networks)):
+        if peer and (is_loopback(peer[0]) or any(network.holds(peer[0]) for network in networks)):
             return True
         if peer:
             failed(self.name, f"refused {peer[0]}: it is not loopback, nor in `{self.name}.networks`")

@@ -4,7 +4,7 @@ Lists and forwarders break SPF and DKIM through no fault of the author. So a fai
 mail came a way that has standing. An excuse never makes the sender authenticated.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from spamd.config.site import Site
 from spamd.mail import domains
@@ -111,7 +111,7 @@ class _Sender:
             yield Check.BACKSCATTER
 
     def impersonations(self, site: Site, is_correspondent: Callable[[], bool]) -> Iterator[Check]:
-        own = [ascii_domain(domain) for domain in site.domains]
+        own = site.domains
         if self.excused:
             pass
         elif any(f".{self.host}".endswith(f".{domain}") for domain in own):
@@ -139,7 +139,7 @@ class _Sender:
             return results.spf in _SPF_FAILURES
         return results.disproves(self.host)
 
-    def _is_look_alike(self, own: list[str]) -> bool:
+    def _is_look_alike(self, own: Sequence[str]) -> bool:
         domain, regulars = domains.registered(self.host), self.standing.regulars
         if not domain or identities.is_webmail(domain):
             return False

@@ -3,6 +3,7 @@
 from ipaddress import ip_network
 
 from spamd.mail import domains
+from spamd.mail.addresses import bare
 from spamd.mail.parse import Mail
 
 # Anyone can get an address at these, under any of their suffixes.
@@ -25,7 +26,7 @@ def is_webmail(domain: str) -> bool:
 def of_address(address: str) -> str:
     """The registered domain. A webmail domain is shared by strangers, so there it is the whole address."""
     domain = domains.of_address(address)
-    return address.strip("<>").lower() if is_webmail(domain) else domain
+    return bare(address) if is_webmail(domain) else domain
 
 
 def of_route(sender: str, client: str) -> str:

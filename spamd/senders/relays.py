@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_network
 from typing import NamedTuple
 
-from spamd.config.section import Network
+from spamd.config.section import Network, ip_of
 from spamd.mail.headers import value, values
 from spamd.senders.syntax import without_comments
 
@@ -45,12 +45,8 @@ class Client(NamedTuple):
 @lru_cache(maxsize=4096)
 def public(address: str) -> IPv4Address | IPv6Address | None:
     """Return the address, unless it is loopback, internal or no address at all."""
-    try:
-        parsed = ip_address(address)
-    except ValueError:
-        return None
-    parsed = getattr(parsed, "ipv4_mapped", None) or parsed
-    return parsed if parsed.is_global or any(parsed in network for network in _DOCUMENTATION) else None
+    parsed = ip_of(address)
+    return parsed if parsed and (parsed.is_global or any(parsed in one for one in _DOCUMENTATION)) else None
 
 
 def backwards(address: IPv4Address | IPv6Address) -> str:

@@ -7,6 +7,7 @@ from sqlalchemy import URL, Connection, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
 
 from spamd.config.store import Store
+from spamd.store import schema
 from spamd.store.errors import StoreError
 
 #: The advisory lock that every writer takes: "spamd" in ASCII.
@@ -26,7 +27,8 @@ NETWORK = {
 class Postgres:
     def __init__(self, settings: Store) -> None:
         url = _url(settings)
-        self.writers_lock = WRITERS_LOCK
+        #: The history has a lock and tables of its own.
+        self.writers_lock, self.tables = WRITERS_LOCK, schema.metadata
         self.name = url.set(drivername="postgresql", query={})._replace(password=None).render_as_string()
         self._limits = (
             f"SET LOCAL lock_timeout = {max(1, int(settings.lock_wait_seconds * 1000))};"
@@ -68,7 +70,7 @@ class Postgres:
 
     def erase_deleted(self, connection: Connection) -> None:
         connection.execution_options(isolation_level="AUTOCOMMIT")
-        connection.exec_driver_sql("VACUUM excerpts, lessons, votes, saved_model")
+        connection.exec_driver_sql(f"VACUUM {', '.join(self.tables.tables)}")
 
     def explain(self, error: BaseException) -> StoreError:
         # The lines after the first may quote a row.
@@ -83,6 +85,8 @@ def _url(settings: Store) -> URL:
             url = url.set(password=settings.password_file.read_text("utf-8-sig").strip())
     except OSError as error:
         raise StoreError(f"cannot read `store.password_file` {error.filename}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise StoreError("`store.password_file` is not UTF-8 text: save it as UTF-8") from None
     except (ArgumentError, ValueError):
         raise StoreError("`store.url` is not of the form postgresql://USER@HOST:PORT/DATABASE") from None
     return url.set(drivername="postgresql+psycopg", query={**NETWORK, **url.query})

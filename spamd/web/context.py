@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Callable
-from ipaddress import ip_address
 from typing import TypeVar
 
 import structlog
 from flask import current_app, g, request
 
 from spamd.config import Settings
+from spamd.config.section import is_loopback
 from spamd.store.database import Database
 from spamd.store.history.database import History
 from spamd.web.jobs import Jobs
@@ -54,13 +54,6 @@ def history() -> History:
 def login() -> Login:
     found: Login = g.login
     return found
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def client() -> str:

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -10,7 +9,8 @@ from flask import Flask, Response, abort, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from spamd.command import COMMAND
-from spamd.web.context import Console, console, is_loopback, log_action, settings
+from spamd.config.section import ip_of, is_loopback
+from spamd.web.context import Console, console, log_action, settings
 from spamd.web.password import stored_hash
 
 COOKIE = "spamd_login"
@@ -59,17 +59,10 @@ def _own_host() -> ResponseReturnValue | None:
     name, listen, url = _name(request.host), settings().listen.web, settings().web.url
     if is_loopback(name) or (url and name == url.host) or (listen and name == listen.host.lower()):
         return None
-    if listen and listen.host in ("0.0.0.0", "::") and _is_address(name):
+    if listen and listen.host in ("0.0.0.0", "::") and ip_of(name):
         return None
     text = "The console does not answer to this host name. Behind a proxy, set `web.url` to its address.\n"
     return Response(text, 400, mimetype="text/plain")
-
-
-def _is_address(name: str) -> bool:
-    try:
-        return bool(ip_address(name))
-    except ValueError:
-        return False
 
 
 def _own_origin() -> None:

@@ -4,6 +4,7 @@ import os
 import tempfile
 import unicodedata
 from pathlib import Path
+from typing import BinaryIO
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
@@ -19,7 +20,19 @@ _METHOD = "scrypt:32768:8:3"
 def checked(password: str) -> str:
     if not SHORTEST <= len(_plain(password)) <= LONGEST:
         raise SpamdError(f"the password must have {SHORTEST} to {LONGEST:,} characters")
+    if not _plain(password).isprintable():
+        raise SpamdError(
+            "the password has a character that cannot be typed into the login page: save it as UTF-8"
+        )
     return _plain(password)
+
+
+def read_from(stream: BinaryIO) -> str:
+    """The first line of a file or a pipe."""
+    try:
+        return checked(stream.readline().decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SpamdError("the password is not UTF-8 text: save it as UTF-8") from None
 
 
 def set_password(settings: Settings, password: str) -> None:

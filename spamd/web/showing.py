@@ -8,6 +8,7 @@ from flask import Flask, g, request, url_for
 from jinja2 import StrictUndefined
 from markupsafe import Markup, escape
 
+from spamd.admin.wording import counted
 from spamd.command import COMMAND
 from spamd.labels import Label, Source, Verdict
 from spamd.store.history.actions import Act
@@ -52,7 +53,7 @@ SOURCES = {
     Source.POSTMASTER: "Postmaster",
     Source.MOVE: "Moved by hand",
     Source.TELL: "Reported by spamc",
-    Source.SAMPLE: "Sample of kept mail",
+    Source.SAMPLE: "Sample from a mailbox or a spam trap",
     Source.SENT: "Sample of sent mail",
 }
 #: Letters to Unicode, but blank to the eye.
@@ -70,7 +71,7 @@ def install(app: Flask) -> None:
     app.jinja_env.filters |= {
         "mail": mail,
         "when": when,
-        "count": count,
+        "count": counted,
         "score": score,
         "share": share,
         "prose": prose,
@@ -133,11 +134,6 @@ def when(moment: datetime | str | None, full: bool = False) -> Markup:
     short = f"{day}, {local:%H:%M}" if abs((today - local.date()).days) < 300 else f"{local:%-d %b %Y}"
     form = Markup('<time datetime="{}" title="{}">{}</time>')
     return form.format(local.isoformat(timespec="seconds"), whole, whole if full else short)
-
-
-def count(number: int, one: str = "", many: str = "") -> str:
-    """`count(2, "lesson")` is "2 lessons"."""
-    return f"{number:,} {one if number == 1 else many or one + 's'}" if one else f"{number:,}"
 
 
 def score(value: float | None) -> str:

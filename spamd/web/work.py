@@ -1,21 +1,19 @@
 """What the jobs do, each in a process of its own. All take the database and a `Progress` first."""
 
 import os
-from itertools import islice
 from pathlib import Path
 
 from spamd.admin import lessons
 from spamd.admin import recall as recalling
 from spamd.admin.explain import Explanation, explain_message
+from spamd.admin.saved import only_message
 from spamd.admin.teach import Fetched, teach_records
-from spamd.errors import SpamdError
 from spamd.evaluation import calibration, suspects
 from spamd.evaluation.measures import Scores
 from spamd.evaluation.protocol import Progress
 from spamd.labels import Label
 from spamd.learning.knowledge import for_files
 from spamd.learning.trainer import current
-from spamd.mail import mailboxes
 from spamd.store.database import Database
 from spamd.store.history.database import History
 from spamd.store.ledger import Ledger
@@ -27,14 +25,8 @@ def explain(database: Database, _: Progress, upload: bytes) -> Explanation:
     """It is read as `spamd explain` reads a file, but from one that is only in memory."""
     path = Path(f"/proc/self/fd/{os.memfd_create('upload')}")
     path.write_bytes(upload)
-    match list(islice(mailboxes.read(path), 2)):
-        case [mailboxes.Message(raw=raw)]:
-            return explain_message(
-                raw, current(database).scorer, database.settings, _CLUES, for_files(database)
-            )
-        case [mailboxes.Skipped(_, reason)]:
-            raise SpamdError(f"{reason}. Give one whole message, beginning with its header")
-    raise SpamdError("it holds more than one message: save one by itself")
+    raw = only_message(path, "your input")
+    return explain_message(raw, current(database).scorer, database.settings, _CLUES, for_files(database))
 
 
 def score_lessons(database: Database, progress: Progress) -> tuple[Scores, Scores]:

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -76,4 +77,5 @@ def test_lists_shows_and_removes_a_users_preferences(site):
     assert "news@shop.example" in hers
     assert "talk.lists" not in hers
     cli(site, "lists", "remove", "talk.lists.example", "--for", "bob")
-    assert "talk.lists" not in cli(site, "lists")
+    cli(site, "lists", "remove", "Shop <News@shop.example>", "--for", "erica@example.org")
+    assert not re.search("talk.lists|news@", cli(site, "lists"))

@@ -70,6 +70,7 @@ def test_csv_holds_no_formula(site):
 def test_explain_shows_a_record_by_its_id_or_queue_id(site):
     text = cli(site, "explain", "61")
     assert text == cli(site, "explain", JUNKED.queue_id) == cli(site, "explain", f"<{JUNKED.message_id}>")
+    assert text == cli(site, "explain", JUNKED.message_id)
     assert "marked as spam, because its score, 0.970, reached the threshold of 0.9" in text
     for part in "its client fails SPF", "198.51.100.7, by way of 192.0.2.1", "+1.50", "rescued    alice":
         assert part in text
@@ -78,8 +79,31 @@ def test_explain_shows_a_record_by_its_id_or_queue_id(site):
     assert why == "It was rejected as spam, because of the postmaster's entry: block example.net."
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "*@supplier.example",
+        "*.supplier.example",
+        "mailto:billing@supplier.example",
+        "Billing <BILLING@supplier.example>;",
+        "billing@*",
+        "[198.51.100.7]",
+        "::ffff:198.51.100.7",
+    ],
+)
+def test_a_sender_may_be_given_as_it_is_pasted(site, typed):
+    assert [one["id"] for one in json.loads(cli(site, "history", "--json", "--from", typed))] == ["61"]
+
+
+def test_a_trial_does_not_say_that_it_marked_mail(settings):
+    with History.open(settings) as history:
+        records.write(history, [record(verdict=Verdict.SPAM, score=0.97, action="pass")])
+    assert "It would have been marked as spam" in cli(settings, "explain", "1")
+
+
 def test_finding_nothing_says_how_far_back_the_history_goes(site):
     assert "goes back to" in cli(site, "history", "--from", "nobody@example.com")
+    assert "goes back to" in cli(site, "history", "--from", "<>")
     assert "goes back to" in cli(site, "explain", "9" * 30, status=1)
     assert json.loads(cli(site, "history", "--json", "--subject", "nothing")) == []
     assert "must be earlier" in cli(site, "history", "--since", "1d", "--until", "2d", status=2)

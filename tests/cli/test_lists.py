@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from spamd.mail.delivery import Delivery
+from spamd.mail.parse import parse
 from spamd.store import lists
 from spamd.store.history import records
 from spamd.store.history.database import History
@@ -46,7 +47,9 @@ def test_a_file_as_people_save_it_is_imported_and_exported(settings, tmp_path):
     saved = "# Our lists\n\n" + TEXT.replace("block", " BLOCK\t").replace("for=alice", "For=Alice")
     saved += "block old.example expires=2020-01-01"
     (tmp_path / "lists.txt").write_text(saved, "utf-8-sig", newline="\r\n")
-    assert "Imported 4 entries. 1 had expired" in cli(settings, "lists", "import", tmp_path / "lists.txt")
+    assert "Imported 4 entries. Left out, because they have expired: 1." in cli(
+        settings, "lists", "import", tmp_path / "lists.txt"
+    )
     assert cli(settings, "lists", "export") == TEXT
     cli(settings, "lists", "import", "-", "--as", "block", stdin="a.example\nb@b.example\n")
     assert "block b@b.example\n" in cli(settings, "lists", "export")
@@ -70,6 +73,7 @@ def test_one_bad_line_imports_nothing(settings):
         ("block '*'", "not a sender"),
         ("block https://shop.example/", "not a sender"),
         ("block a@b.example,c@d.example", "not a sender"),
+        ("block 'A <a@b.example>, C <c@d.example>'", "not a sender"),
         ("block 192.0.2.300", "not a network"),
         ("block 0.0.0.0/0", "much of the Internet"),
         ("allow co.uk", "anyone can get a domain"),
@@ -81,6 +85,29 @@ def test_one_bad_line_imports_nothing(settings):
 def test_a_mistyped_entry_is_refused(settings, command, error):
     assert error in cli(settings, *shlex.split(command), status=1)
     assert cli(settings, "lists", "export") == ""
+
+
+@on_sqlite
+def test_an_entry_names_the_domain_that_its_senders_mail_has(settings):
+    cli(
+        settings,
+        "block",
+        "mailto:Ann@Straße.example",
+        "--for",
+        "Bob <Bob@Bücher.example>",
+        "--expires",
+        "2 days",
+    )
+    sender = parse("From: ann@straße.example\n\n".encode()).sender
+    assert cli(settings, "lists", "export").startswith(
+        f"block {sender} for=bob@xn--bcher-kva.example expires="
+    )
+
+
+@on_sqlite
+def test_months_are_not_taken_for_minutes(settings):
+    assert "write 180d or 6min" in cli(settings, "allow", "a.example", "--expires", "6m", status=2)
+    assert "write 90d or 3min" in cli(settings, "report", "--since", "3M", status=2)
 
 
 @on_sqlite

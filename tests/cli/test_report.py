@@ -72,6 +72,13 @@ def test_a_period_reaches_past_the_records_and_before_the_history_began(site, da
 
 
 @on_sqlite
+def test_a_mistyped_domain_gives_no_report_of_zeros(site, monkeypatch):
+    monkeypatch.setenv("SPAMD_SITE__DOMAINS", '["example.org"]')
+    assert "not in `site.domains`" in cli(site, "report", "--domain", "exmple.org", status=1)
+    assert report(site, "--domain", "example.com")["total"]["received"] == 1  # It was counted earlier.
+
+
+@on_sqlite
 def test_text_and_csv_say_the_same(site):
     rows = csv.DictReader(cli(site, "report", "--csv").splitlines())
     assert {row["domain"]: (row["received"], row["spam_only_to_other_messages"]) for row in rows} == {

@@ -33,6 +33,10 @@ def load(tmp_path):
         ('[exempt]\nnetworks = ["lan"]', ["`exempt.networks[0]`", "'lan'"]),
         ('[dns]\nenabled = false\n[exempt]\nsenders = ["example.com"]', ["`site.authserv_ids`"]),
         ('[[imap.accounts]]\nhost = "h"\nuser = "u"\nprot = 1', ["`imap.accounts[0].prot`", "`port`"]),
+        ('[exempt]\nsenders = ["a@example.com, b@example.com"]', ["`exempt.senders[0]`", "not one address"]),
+        ('[exempt]\nsenders = ["*.example.com"]', ["`exempt.senders[0]`", "not one address or one domain"]),
+        ('[site]\ntraps = ["example.org"]', ["`site.traps[0]`", "not an address"]),
+        ('[site]\ndomains = "example.org"', ["`site.domains`", 'square brackets: ["..."]']),
         ("[model]\nkind = blend", ["not valid TOML", "line 2"]),
         ("[model]".encode("utf-16"), ["not UTF-8"]),
     ],
@@ -45,6 +49,27 @@ def test_a_mistake_is_named_with_its_fix(load, text, words):
 
 def test_a_file_saved_on_windows_reads_like_a_clean_one(load):
     assert load(b"\xef\xbb\xbf[thresholds]\r\nspam = 0.95\r\n") == load("[thresholds]\nspam = 0.95")
+
+
+@pytest.mark.parametrize(
+    ("setting", "typed", "clean"),
+    [
+        ("site.domains", " @Bücher.Example. ", "xn--bcher-kva.example"),
+        ("site.domains", "straße.example", "xn--strae-oqa.example"),
+        ("site.traps", "<Gone@Bücher.example> ", "gone@xn--bcher-kva.example"),
+        ("exempt.senders", "Ann Lee <Ann@bücher.example>", "ann@xn--bcher-kva.example"),
+        ("exempt.senders", "*@Example.com", "example.com"),
+        ("exempt.recipients", "mailto:Abuse@example.org", "abuse@example.org"),
+    ],
+)
+def test_an_address_or_a_domain_may_be_written_as_it_is_pasted(load, setting, typed, clean):
+    assert load(f'{setting} = ["{typed}"]') == load(f'{setting} = ["{clean}"]')
+
+
+def test_spaces_round_a_network_or_a_socket_are_ignored(load):
+    settings = load('site.relays = [" 192.0.2.0/24 ", "[2001:db8::1]"]\nlisten.web = " inet:8895 "')
+    assert [relay.holds("2001:db8::1") for relay in settings.site.relays] == [False, True]
+    assert (settings.site.relays[0].holds("192.0.2.7"), settings.listen.web) == (True, "inet:8895")
 
 
 def test_the_command_line_beats_the_environment_which_beats_the_file(load, monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 from spamd.admin.list_entries import from_text
 from spamd.config.section import Network
 from spamd.config.site import Exempt
+from spamd.config.typed import AddressOrDomain
 from spamd.filter.envelope import Envelope
 from spamd.filter.lists import Lists, match
 from spamd.labels import DecidedBy
@@ -96,7 +97,9 @@ def test_an_entry_stops_when_it_expires_without_being_loaded_again():
 
 def test_exempt_takes_its_place_among_the_entries():
     exempt = Exempt(
-        networks=(Network("10.0.0.0/8"),), recipients=("Bob@example.org",), senders=("pal.example",)
+        networks=(Network("10.0.0.0/8"),),
+        recipients=(AddressOrDomain("Bob@example.org"),),
+        senders=("pal.example",),
     )
     assert matched("", exempt=exempt, client="::ffff:10.0.0.1").decided_by is DecidedBy.EXEMPT
     assert rule("block shop.example", exempt=exempt) == "block shop.example"

@@ -12,12 +12,11 @@ from spamd.labels import Label, Source
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
 from spamd.store.database import Database
-from spamd.store.history import actions, records
-from spamd.store.history.actions import Act, UserAction
+from spamd.store.history import records
 from spamd.store.history.database import History
 from spamd.store.ledger import Ledger, Vote, lesson_id
 from tests import samples
-from tests.records import NOW, record
+from tests.records import record
 
 
 @pytest.fixture
@@ -140,13 +139,6 @@ def test_a_search_of_lessons_that_pauses_goes_on_where_it_stopped(console, ledge
 def test_a_lessons_text_is_shown_only_if_a_user_reported_it(console, ledger, label, source, is_shown):
     lesson = teach(ledger, samples.message("a@example.net", "Hello", "canary"), Label(label), Source(source))
     assert ("canary" in console.get(f"/lessons/{lesson}").text) == is_shown
-
-
-def test_words_of_the_body_are_evidence_only_once_a_user_has_reported_the_mail(console, history):
-    records.write(history, [one := record(reasons=(("word", "canary", 1.5), ("title", "prize", 0.5)))])
-    assert re.findall("canary|prize|1.50", console.get("/history/1").text) == ["1.50", "prize"]
-    actions.note(history, [UserAction(one.digest, "alice", Act.REPORTED, NOW)])
-    assert "canary" in console.get("/history/1").text
 
 
 @pytest.mark.usefixtures("on_either_database")

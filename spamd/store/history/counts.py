@@ -101,7 +101,7 @@ def expire(history: History) -> None:
 @lru_cache(maxsize=8192)
 def _counted_domain(address: str, own: tuple[str, ...]) -> str:
     domain = mailbox(address)[1]
-    counted = any(mailbox(f"@{one}")[1] == domain for one in own) if own else domain.isprintable()
+    counted = domain in own if own else domain.isprintable()
     return domain if counted else SITE
 
 

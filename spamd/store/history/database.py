@@ -22,15 +22,7 @@ class History(Database):
     def __init__(self, settings: Settings, file: None = None) -> None:
         super().__init__(settings, None if settings.store.url else settings.data / FILE_NAME)
         if isinstance(self.backend, Postgres):
-            self.backend.writers_lock = WRITERS_LOCK
-
-    def erase_deleted(self) -> None:
-        if not isinstance(self.backend, Postgres):
-            super().erase_deleted()
-            return
-        with self._connection() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.exec_driver_sql(f"VACUUM {', '.join(tables.metadata.tables)}")
+            self.backend.writers_lock, self.backend.tables = WRITERS_LOCK, tables.metadata
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:

@@ -1,18 +1,17 @@
 """Finds records: by what the help desk knows of a message, by id, by digest, by likeness, and in order."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from ipaddress import ip_address
 from itertools import islice
 
 import numpy as np
 from sqlalchemy import Connection, func, select
 
+from spamd.config.section import ip_of
+from spamd.config.typed import unwrapped
 from spamd.labels import Verdict
-from spamd.mail.addresses import bare
 from spamd.mail.marks import without_tags
 from spamd.mail.signature import is_near_duplicate
 from spamd.store.history import blocks, index, tables, terms
@@ -139,14 +138,16 @@ def _conditions(wanted: Search) -> Iterator[_Condition]:
 
 
 def _with_party(side: str, part: Part, typed: str) -> _Condition:
-    party = bare(typed.strip().rpartition("<")[2])
-    with suppress(ValueError):
-        return _with_terms(terms.of_client(str(ip_address(party))))
+    party = unwrapped(typed).strip("*")
+    if client := ip_of(party.strip("[]")):
+        return _with_terms(terms.of_client(str(client)))
     _, at, domain = party.rpartition("@")
     if "." not in domain.strip("."):
         return _with_text(part, party)
     # `anna.berg` may be a domain, or what stands before an @.
-    return _with_terms(*(terms.of_party(side, one) for one in ([party] if at else [f"@{party}", party])))
+    return _with_terms(
+        *(terms.of_party(side, one) for one in ([party] if at else [f"@{party.lstrip('.')}", party]))
+    )
 
 
 def _with_terms(*wanted: str) -> _Condition:

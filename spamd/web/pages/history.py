@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from spamd.admin.history import COLUMNS, described
 from spamd.admin.spreadsheet import csv_lines
 from spamd.admin.teach import Fetched
+from spamd.admin.wording import counted
 from spamd.errors import SpamdError
 from spamd.labels import Label, Verdict
 from spamd.store.history import search
@@ -16,7 +17,7 @@ from spamd.web import flow, forms, work
 from spamd.web.context import history, log_action, settings
 from spamd.web.jobs import MAILBOXES
 from spamd.web.pages import lessons
-from spamd.web.showing import count, visible
+from spamd.web.showing import visible
 
 routes = Blueprint("history", __name__)
 
@@ -64,7 +65,7 @@ def teach() -> ResponseReturnValue:
 
     def report(fetched: Fetched) -> ResponseReturnValue:
         for cause, messages in fetched.missing.items():
-            flow.say(f"Could not teach {count(messages, 'message')}: {cause}", "warning")
+            flow.say(f"Could not teach {counted(messages, 'message')}: {cause}", "warning")
         return lessons.report(fetched.taught, back) if fetched.taught.before else flow.go(back)
 
     return flow.wait_for(flow.start("Teaching", MAILBOXES, back, report, work.teach, ids, label))

@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from spamd.admin import lesson_search, relabel
 from spamd.admin.lessons import records
+from spamd.admin.wording import counted
 from spamd.errors import SpamdError
 from spamd.labels import Label, Source
 from spamd.store import selection
@@ -18,7 +19,7 @@ from spamd.store.votes import StoredVote
 from spamd.web import flow, forms, work
 from spamd.web.context import database, log_action
 from spamd.web.jobs import LEDGER
-from spamd.web.showing import LABELS, count
+from spamd.web.showing import LABELS
 
 routes = Blueprint("lessons", __name__, url_prefix="/lessons")
 
@@ -61,10 +62,10 @@ def report(taught: relabel.Taught, back: str) -> ResponseReturnValue:
     def undo() -> ResponseReturnValue:
         undone = relabel.undo(Ledger(database()), taught)
         log_action("undo teaching", lessons=list(map(lesson_id, taught.before)))
-        return flow.done(f"Took back what you taught about {count(undone, 'message')}.", back)
+        return flow.done(f"Took back what you taught about {counted(undone, 'message')}.", back)
 
     tests = taught.outcomes[Outcome.GTUBE]
-    text = f"Taught {count(taught.outcomes.total() - tests, 'message')} as {LABELS[taught.label]}."
+    text = f"Taught {counted(taught.outcomes.total() - tests, 'message')} as {LABELS[taught.label]}."
     return flow.done(text + " Mail with the GTUBE test string is never learned." * bool(tests), back, undo)
 
 
@@ -85,7 +86,7 @@ def ask_to_forget() -> ResponseReturnValue:
 def _forget(votes: list[StoredVote], back: str) -> ResponseReturnValue:
     erased, kept = selection.forget(Ledger(database()), votes)
     log_action("forget", erased=erased, kept=kept)
-    text = f"Forgot {count(erased, 'lesson')}. The model is now what the remaining lessons teach."
+    text = f"Forgot {counted(erased, 'lesson')}. The model is now what the remaining lessons teach."
     return flow.wait_for(
         flow.start("Rebuilding the model", LEDGER, back, lambda _: flow.done(text, back), work.wipe_forgotten)
     )

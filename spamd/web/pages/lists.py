@@ -4,8 +4,9 @@ from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from spamd.admin import lists
-from spamd.admin.list_entries import as_text, entry_of, from_text
+from spamd.admin.list_entries import as_text, as_typed, entry_of, from_text
 from spamd.admin.times import parse_expiry
+from spamd.admin.wording import counted
 from spamd.command import COMMAND
 from spamd.errors import SpamdError
 from spamd.filter.lists import exempt_entries
@@ -15,7 +16,6 @@ from spamd.store.database import StoreError
 from spamd.store.lists import Entry, Kind
 from spamd.web import flow, forms
 from spamd.web.context import database, log_action, settings
-from spamd.web.showing import count
 
 routes = Blueprint("lists", __name__, url_prefix="/lists")
 
@@ -75,8 +75,7 @@ def add() -> ResponseReturnValue:
 @routes.post("/remove")
 def remove() -> ResponseReturnValue:
     sender, back = forms.text("sender") or "", flow.came_from()
-    # A leading dot marks a top-level domain.
-    entry = lists.remove(database(), sender if {".", ":"} & set(sender) else f".{sender}", forms.text("for"))
+    entry = lists.remove(database(), as_typed(sender), forms.text("for"))
     log_action("remove entry", sender=entry.sender, scope=entry.scope)
     text = f"Removed the {entry.kind} entry of {entry.sender} for {lists.whose(entry)}."
     return flow.done(text, back, lambda: _put_back([entry], [], back))
@@ -99,7 +98,7 @@ def import_() -> ResponseReturnValue:
         return show(str(error)), 400
     added = lists.add_all(database(), entries)
     log_action("import lists", entries=added)
-    return flow.done(f"Imported {count(added, 'entry', 'entries')}.", url_for(".show"))
+    return flow.done(f"Imported {counted(added, 'entry', 'entries')}.", url_for(".show"))
 
 
 @routes.post("/preferences/remove")

@@ -6,7 +6,6 @@ from flask import Blueprint, abort, render_template
 
 from spamd.admin.history import described
 from spamd.store.history import search
-from spamd.store.history.actions import CORRECTIONS
 from spamd.store.history.record import Record
 from spamd.web import forms
 from spamd.web.context import history
@@ -32,21 +31,12 @@ def show(number: str) -> str:
     users = defaultdict(list)
     for one in message["users"]:
         users[one["user"]].append(one)
-    is_reported = any(one["did"] in CORRECTIONS for one in message["users"])
     return render_template(
         "message.html",
         message=message,
         users=users,
-        evidence=_evidence(record, is_reported),
+        evidence=record.reasons,
         similar=similar,
         has_more=len(others) > _ALIKE,
         section="history",
     )
-
-
-def _evidence(record: Record, is_reported: bool) -> list[tuple[str, str, float]]:
-    """Even single words of the body are private, until a user reports that the verdict was wrong."""
-    shown = [reason for reason in record.reasons if is_reported or reason[0] != "word"]
-    if words := [weight for kind, _, weight in record.reasons if kind == "word" and not is_reported]:
-        shown.append(("private", "Words in the text", sum(words)))
-    return shown

@@ -6,12 +6,12 @@ from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
 from spamd.admin.recall import Plan, Result
+from spamd.admin.wording import counted
 from spamd.store.ledger import lesson_id
 from spamd.web import flow, forms, work
 from spamd.web.context import log_action
 from spamd.web.jobs import MAILBOXES
 from spamd.web.pages.message import record_named
-from spamd.web.showing import count
 
 routes = Blueprint("recall", __name__)
 
@@ -37,7 +37,7 @@ def undo(number: str) -> ResponseReturnValue:
 
 def _recall(plan: Plan, back: str) -> ResponseReturnValue:
     def report(result: Result) -> ResponseReturnValue:
-        text = f"Moved {count(result.moved, 'message')} to Junk" + ", and taught it as spam" * result.taught
+        text = f"Moved {counted(result.moved, 'message')} to Junk" + ", and taught it as spam" * result.taught
         flow.say(text, undo=partial(_undo, result.id, back))
         return _with_problems(result, back)
 
@@ -47,7 +47,7 @@ def _recall(plan: Plan, back: str) -> ResponseReturnValue:
 
 def _undo(recall: int, back: str) -> ResponseReturnValue:
     def report(result: Result) -> ResponseReturnValue:
-        flow.say(f"Moved {count(result.moved, 'message')} back" + ", and forgot the lesson" * result.taught)
+        flow.say(f"Moved {counted(result.moved, 'message')} back" + ", and forgot the lesson" * result.taught)
         return _with_problems(result, back)
 
     log_action("undo recall", recall=recall)
@@ -57,7 +57,7 @@ def _undo(recall: int, back: str) -> ResponseReturnValue:
 def _with_problems(result: Result, back: str) -> ResponseReturnValue:
     if result.left:
         flow.say(
-            f"Left {count(result.left, 'message')}: a user had moved it, or the account failed.", "warning"
+            f"Left {counted(result.left, 'message')}: a user had moved it, or the account failed.", "warning"
         )
     for problem in result.problems:
         flow.say(f"Failed: {problem}", "problem")

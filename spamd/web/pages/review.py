@@ -8,13 +8,14 @@ from flask.typing import ResponseReturnValue
 from spamd.admin import lesson_search, review
 from spamd.admin.recall import past_recalls
 from spamd.admin.review import HeldBatch
+from spamd.admin.wording import counted
 from spamd.store.history import search
 from spamd.store.history.search import Search
 from spamd.store.ledger import Ledger
 from spamd.web import flow, forms, work
 from spamd.web.context import console, database, history, log_action
 from spamd.web.pages.history import page as history_page
-from spamd.web.showing import LABELS, count
+from spamd.web.showing import LABELS
 from spamd.web.worker import Finished
 
 routes = Blueprint("review", __name__, url_prefix="/review")
@@ -65,13 +66,13 @@ def ask(number: str, choice: str) -> str:
 def _approve(held: HeldBatch) -> ResponseReturnValue:
     taught = review.approve(database(), held.id)
     log_action("approve batch", batch=held.id, messages=taught)
-    return flow.done(f"Taught {count(taught, 'message')} as {LABELS[held.label]}.", url_for("review.show"))
+    return flow.done(f"Taught {counted(taught, 'message')} as {LABELS[held.label]}.", url_for("review.show"))
 
 
 def _drop(held: HeldBatch) -> ResponseReturnValue:
     dropped = review.drop(database(), held.id)
     log_action("drop batch", batch=held.id, messages=dropped)
-    return flow.done(f"Dropped {count(dropped, 'move')}. They taught nothing.", url_for("review.show"))
+    return flow.done(f"Dropped {counted(dropped, 'move')}. They taught nothing.", url_for("review.show"))
 
 
 def _held(number: str) -> HeldBatch:

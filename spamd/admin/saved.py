@@ -1,0 +1,19 @@
+"""Reads the one message that `explain` or `recall` is given."""
+
+from itertools import islice
+from pathlib import Path
+
+from spamd.errors import SpamdError
+from spamd.mail.mailboxes import Message, Skipped, read
+
+
+def only_message(path: str | Path, name: str) -> bytes:
+    """`name` is what an error calls the file."""
+    match list(islice(read(path), 2)):
+        case [Message(raw=raw)]:
+            return raw
+        case [Skipped(_, reason)]:
+            raise SpamdError(f"{name}: {reason}. Give one whole message, beginning with its header")
+        case []:
+            raise SpamdError(f"{name} holds no message")
+    raise SpamdError(f"{name} holds more than one message: save one by itself")
