@@ -1,14 +1,12 @@
 """Parses messages in a child process, so that one which hangs or crashes the parser stops nothing else."""
 
 import ctypes
-import gc
-import os
 import signal
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import NamedTuple, Self
 
 from spamd.errors import SpamdError
+from spamd.mail.child import Child
 from spamd.mail.headers import header
 from spamd.mail.identity import digest
 from spamd.mail.marks import other_verdict
@@ -31,11 +29,11 @@ class ParseError(SpamdError):
 
 
 class Parser:
-    """The child starts with the first message. It is forked: our user may be unable to read the code."""
+    """The child starts with the first message."""
 
     def __init__(self, deadline: float) -> None:
         self._deadline = deadline
-        self._child: tuple[int, Connection] | None = None
+        self._child: Child | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +43,8 @@ class Parser:
 
     def parse(self, raw: bytes, forwards: bool = False) -> list[Parsed]:
         """Return the message, or the originals in another filter's wrapper or, if asked, in a forward."""
-        _, pipe = self._child = self._child or self._start()
+        self._child = self._child or Child(self._serve)
+        pipe = self._child.pipe
         try:
             pipe.send((raw, forwards))
             if pipe.poll(self._deadline):
@@ -57,21 +56,10 @@ class Parser:
         self._stop()
         raise ParseError(cause)
 
-    def _start(self) -> tuple[int, Connection]:
-        ours, theirs = Pipe()
-        if pid := os.fork():
-            theirs.close()
-            return pid, ours
-        try:
-            # The parent's connections must be neither held open nor finalised here.
-            gc.freeze()
-            os.closerange(3, theirs.fileno())
-            os.closerange(theirs.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
-            ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
-            while True:
-                theirs.send(self._parse(*theirs.recv()))
-        finally:
-            os._exit(0)
+    def _serve(self, pipe: Connection) -> None:
+        ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
+        while True:
+            pipe.send(self._parse(*pipe.recv()))
 
     def _parse(self, raw: bytes, forwards: bool) -> list[Parsed]:
         marked = bool((other := other_verdict(raw)) and other.spam)
@@ -81,7 +69,5 @@ class Parser:
 
     def _stop(self) -> None:
         if self._child:
-            (pid, pipe), self._child = self._child, None
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-            pipe.close()
+            self._child.stop()
+            self._child = None

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
+
+from spamd.mail.domains import in_ascii
 
 
 def bare(address: str) -> str:
@@ -18,8 +19,7 @@ def mailbox(address: str) -> tuple[str, str]:
     if not at:
         user, domain = domain, ""
     if not domain.isascii():
-        with suppress(UnicodeError):
-            domain = domain.encode("idna").decode()
+        domain = in_ascii(domain) or domain
     user = user.strip('"')
     return user.partition("+")[0] or user, domain.rstrip(".")
 

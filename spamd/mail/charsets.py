@@ -1,16 +1,15 @@
+# cython: annotation_typing=True, infer_types=True
 """Bytes to text, by the labels and rules of the WHATWG Encoding Standard, which mail programs follow."""
 
-import binascii
 import codecs
 import re
 from encodings.aliases import aliases
 from functools import lru_cache
-from itertools import groupby
 
 import turbohtml
 import turbohtml.detect  # Registers the `whatwg-` codecs.
 
-from spamd.mail.transfer import from_base64
+from spamd.mail.transfer import from_base64, from_quoted_printable
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _META = re.compile(
@@ -45,18 +44,25 @@ def decode_words(value: str) -> str:
     if "=?" not in value:
         return value
     pieces = _ENCODED_WORD.split(value)
-    runs = [("", pieces[0].encode())]
-    for at in range(1, len(pieces), 4):
-        label, encoding, word, after = pieces[at : at + 4]
-        data = from_base64(word.encode()) if encoding in "Bb" else binascii.a2b_qp(word.encode(), header=True)
-        runs.append((label.lower() or "ascii", data))
+    # A character may be split between two words, so those of one charset are decoded together.
+    decoded, run, charset = [pieces[0]], [b""], ""
+    for label, encoding, word, after in zip(
+        pieces[1::4], pieces[2::4], pieces[3::4], pieces[4::4], strict=True
+    ):
+        if label.lower() != charset:
+            decoded.append(_decode_run(run, charset))
+        charset, data = label.lower(), word.encode()
+        run.append(from_base64(data) if encoding in "Bb" else from_quoted_printable(data.replace(b"_", b" ")))
         if after:
-            runs.append(("", after.encode()))
-    # A character may be split between two words. ISO-2022-JP forbids the two escapes that then meet.
-    return "".join(
-        decode(b"".join(data for _, data in run).replace(b"\x1b(B\x1b$B", b""), label)
-        for label, run in groupby(runs, key=lambda one: one[0])
-    )
+            decoded += _decode_run(run, charset), after
+    return "".join([*decoded, _decode_run(run, charset)])
+
+
+def _decode_run(run: list[bytes], label: str) -> str:
+    """Empties the run. ISO-2022-JP forbids the two escapes that meet between words."""
+    data = b"".join(run).replace(b"\x1b(B\x1b$B", b"")
+    run.clear()
+    return decode(data, label) if data else ""
 
 
 @lru_cache(maxsize=256)

@@ -1,3 +1,4 @@
+# cython: annotation_typing=True, infer_types=True
 """Picks out the header that the sender wrote, in a form that delivery does not change.
 
 Values are read only from a list of fields to keep. No list of fields to drop could know every header that
@@ -7,17 +8,21 @@ or below those.
 """
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable
+
+import cython
+import msgspec
 
 from spamd.mail import domains
 from spamd.mail.charsets import decode, decode_words
 from spamd.mail.marks import without_tags
 from spamd.mail.part import MAX_VALUE, Part
+from spamd.mail.spaces import single_spaced
 
 MAX_FIELD = 200
 MAX_NAME = 60
 MAX_NAMES = 40
+_REMEMBERED = 1024
 
 _KEPT = frozenset(
     """
@@ -46,7 +51,7 @@ _BARE_ADDRESS = re.compile(r"(?<![^\s,:;<>])([^\s,:;<>@]++@[^\s,;<>]++)")
 _ZONE = re.compile(rb":\d\d\s+([+-]?\w{1,5})")
 
 
-class Header(NamedTuple):
+class Header(msgspec.Struct):
     #: The first value of each kept field, under its name in lower case.
     fields: dict[str, str]
     #: The sender's field names, in order and as spelled.
@@ -60,29 +65,31 @@ def senders_header(part: Part) -> Header:
     names: list[str] = []
     others: list[str] = []
     zone, within = "", False
+    written: bytes
+    value: bytes
     for written, value in part.fields:
-        spelled, name, may_be_senders = _about(written[:MAX_NAME])
-        if name in _KEPT:
-            if name in fields or (name == "message-id" and _MTA_MESSAGE_ID.match(value)):
+        name: _Name = _NAMES.get(written) or _remembered(written[:MAX_NAME])
+        if name.is_kept:
+            if name.lower in fields or (name.lower == "message-id" and _MTA_MESSAGE_ID.match(value)):
                 continue
-            if name not in _ROAMING:
+            if not name.is_roaming:
                 within = True
                 names += others
                 others.clear()
-            fields[name] = (
-                _SPECIAL[name](part.header[written.lower()]) if name in _SPECIAL else _plain(value[:1000])
+            fields[name.lower] = (
+                name.read(part.values(written.lower())) if name.read else _plain(value[:1000])
             )
-            names.append(spelled)
-        elif within and name == "date":  # One that Sendmail adds stands above the sender's fields.
-            zone = zone or b"".join(_ZONE.findall(value, 0, MAX_FIELD)[:1]).decode()
-        elif within and may_be_senders and len(others) < MAX_NAMES:
-            others.append(spelled)
+            names.append(name.spelled)
+        elif within and name.lower == "date":  # One that Sendmail adds stands above the sender's fields.
+            zone = zone or (found[1].decode() if (found := _ZONE.search(value, 0, MAX_FIELD)) else "")
+        elif within and name.may_be_senders and len(others) < MAX_NAMES:
+            others.append(name.spelled)
     return Header(fields, tuple(dict.fromkeys(names))[:MAX_NAMES], zone)
 
 
 def subject_of(part: Part) -> str:
     """Without other filters' tags."""
-    return _subject(part.header.get(b"subject", []))
+    return _subject(part.values(b"subject"))
 
 
 def address_in(field: str) -> str:
@@ -96,28 +103,51 @@ def address_in(field: str) -> str:
     return f"{local}@{host if host.isascii() else domains.in_ascii(host)}"[:MAX_FIELD]
 
 
-@lru_cache(maxsize=1024)
-def _about(written: bytes) -> tuple[str, str, bool]:
-    name = written.decode().lower()
-    return written.decode(), name, not _SITES.search(name)
+@cython.final
+@cython.cclass
+class _Name:
+    """What a field's name says of the field."""
+
+    spelled: str
+    lower: str
+    is_kept: cython.bint
+    is_roaming: cython.bint
+    may_be_senders: cython.bint
+    read: Callable[[list[bytes]], str] | None
+
+    def __init__(self, spelled: str) -> None:
+        self.spelled, self.lower = spelled, spelled.lower()
+        self.is_kept, self.is_roaming = self.lower in _KEPT, self.lower in _ROAMING
+        self.may_be_senders, self.read = not _SITES.search(self.lower), _SPECIAL.get(self.lower)
 
 
-@lru_cache(maxsize=512)
+_NAMES: dict[bytes, _Name] = {}
+
+
+@cython.cfunc
+def _remembered(written: bytes) -> _Name:
+    if len(_NAMES) >= _REMEMBERED:
+        _NAMES.clear()
+    return _NAMES.setdefault(written, _Name(written.decode()))
+
+
+@cython.cfunc
 def _plain(value: bytes) -> str:
     """MTAs refold fields, and Sendmail respaces lists of addresses."""
-    return " ".join(decode_words(decode(value)).replace(",", ", ").split())[:MAX_FIELD]
+    text: str = decode_words(decode(value))
+    return single_spaced(text.replace(",", ", "))[:MAX_FIELD]
 
 
 def _subject(values: list[bytes]) -> str:
     """Of several, mail programs differ in which they show."""
     written = values[0] if len(values) == 1 else b" ".join(dict.fromkeys(values[:1] + values[-1:]))
     # Invisible characters stay: the model counts them as a disguise.
-    return without_tags(" ".join(decode_words(decode(written[:MAX_VALUE])).split()))[:MAX_FIELD]
+    return without_tags(single_spaced(decode_words(decode(written[:MAX_VALUE]))))[:MAX_FIELD]
 
 
 def _signers(signatures: list[bytes]) -> str:
-    signers = (_SIGNER.search(b";" + signature[:2000]) for signature in signatures[:3])
-    return " ".join(domains.registered(signer[1].decode()) for signer in signers if signer)[:MAX_FIELD]
+    signers = [_SIGNER.search(b";" + signature[:2000]) for signature in signatures[:3]]
+    return " ".join([domains.registered(signer[1].decode()) for signer in signers if signer])[:MAX_FIELD]
 
 
 _SPECIAL = {"subject": _subject, "thread-topic": _subject, "dkim-signature": _signers}

@@ -1,8 +1,12 @@
+# cython: annotation_typing=True, infer_types=True
 """Reads the header fields of a raw message, and replaces our own without changing any other byte."""
 
 import re
 from collections.abc import Iterable
 from functools import cache
+
+import cython
+from cython.cimports.native import Bytes, find_byte, index
 
 from spamd.labels import Verdict
 
@@ -10,7 +14,6 @@ FLAG = "X-Spam-Flag"
 STATUS = "X-Spam-Status"
 VERDICT_HEADERS = {FLAG.lower(), STATUS.lower()}
 
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _OUR_STATUS = re.compile(
     rb"(?i)\s*(?:yes|no),\s+score=\S+\s+required=\S+\s+verdict=(%b)\b" % "|".join(Verdict).encode()
 )
@@ -19,12 +22,16 @@ _MESSAGE_ID = re.compile(r"<([^<>]{1,250})>")
 _FIRST_FIELD = re.compile(rb"(?m)^(?![ \t].*\n|\AFrom (?![ \t]*:).*\n)")
 
 
-def blank_line(raw: bytes) -> slice:
-    """Return where the line between header and body stands, or else the end of the message."""
-    if raw.startswith((b"\n", b"\r\n")):
-        return slice(0, raw.index(b"\n") + 1)
-    blank = _BLANK_LINE.search(raw)
-    return slice(blank.start() + 1, blank.end()) if blank else slice(len(raw), len(raw))
+def blank_line(raw: bytes, start: index = 0, end: index = -1) -> slice:
+    """Return where the line between header and body stands, or else the end. A part may lie within `raw`."""
+    data: Bytes = raw
+    end = len(raw) if end < 0 else min(end, len(raw))
+    while start < end:
+        line_end: index = find_byte(data, ord("\n"), start, end)
+        if line_end < end and line_end == start + (data[start] == ord("\r")):
+            return slice(start, line_end + 1)
+        start = line_end + 1
+    return slice(end, end)
 
 
 def header(raw: bytes) -> bytes:
@@ -41,24 +48,18 @@ def split(raw: bytes) -> tuple[bytes, bytes]:
 @cache
 def field_pattern(*names: str) -> re.Pattern[bytes]:
     """Matches a whole field of one of these names, or of any name. The groups are its name and its value."""
-    return re.compile(rb"(?im)^%b\n?" % _field(names))
-
-
-@cache
-def _after_line_end(*names: str) -> re.Pattern[bytes]:
-    """The regex engine finds a literal line end four times as quickly as the start of a line."""
-    return re.compile(rb"(?i)\n" + _field(names))
-
-
-def _field(names: tuple[str, ...]) -> bytes:
     name = "|".join(map(re.escape, names)) or "[!-9;-~]++"
     # Possessive, or the regex engine keeps a record of every folded line.
-    return rf"({name})[ \t]*+:(.*+(?:\n[ \t].*+)*+)".encode()
+    return re.compile(rf"(?im)^({name})[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?".encode())
 
 
 def fields(head: bytes, *names: str) -> list[tuple[bytes, bytes]]:
     """Return the name and value of each field of these names, or of all fields, in order and as written."""
-    return _after_line_end(*names).findall(b"\n" + head)
+    found = []
+    field = _Fields(head, names)
+    while field.advance():
+        found.append((field.data[field.start : field.name_end], field.data[field.colon + 1 : field.end]))
+    return found
 
 
 def values(head: bytes, *names: str) -> list[str]:
@@ -92,3 +93,62 @@ def our_verdict(raw: bytes) -> Verdict | None:
         if ours := _OUR_STATUS.match(status):
             return Verdict(ours[1].decode().lower())
     return None
+
+
+@cython.final
+@cython.cclass
+class _Fields:
+    """Steps through the fields of a header. It counts on the NUL that ends every `bytes`."""
+
+    head: bytes
+    data: Bytes
+    names: tuple[str, ...]
+    start: index
+    name_end: index
+    colon: index
+    #: Of its last line, before the line feed.
+    end: index
+
+    def __init__(self, head: bytes, names: tuple[str, ...]) -> None:
+        self.head, self.data, self.names, self.end = head, head, names, -1
+
+    @cython.cfunc
+    def advance(self) -> cython.bint:
+        data: Bytes = self.data
+        size: index = len(self.head)
+        while self.end + 1 < size:
+            at: index = self.end + 1
+            self.start = at
+            while ord("!") <= data[at] <= ord("~") and data[at] != ord(":"):
+                at += 1
+            self.name_end = at
+            while data[at] in b" \t":
+                at += 1
+            self.colon = at
+            self.end = find_byte(data, ord("\n"), at, size)
+            while self.end < size and data[self.end + 1] in b" \t":
+                self.end = find_byte(data, ord("\n"), self.end + 1, size)
+            if data[at] == ord(":") and self.start < self.name_end and self._is_wanted():
+                return True
+        return False
+
+    @cython.cfunc
+    def _is_wanted(self) -> cython.bint:
+        name: str
+        for name in self.names:
+            at: index = self.start
+            if len(name) == self.name_end - at:
+                for character in name:
+                    if _lower(ord(character)) != _lower(self.data[at]):
+                        break
+                    at += 1
+                else:
+                    return True
+        return not self.names
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _lower(code: index) -> index:
+    return code | 32 if ord("A") <= code <= ord("Z") else code

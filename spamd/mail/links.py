@@ -1,3 +1,4 @@
+# cython: annotation_typing=True, infer_types=True
 """Says where a link leads, as `scheme://host`: as a browser reads it, and behind any wrapper.
 
 Nothing is fetched, so a wrapper is seen through only where the link itself holds its target.
@@ -7,14 +8,16 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
+import cython
+from cython.cimports.cpython.unicode import PyUnicode_FindChar, PyUnicode_READ_CHAR
+from cython.cimports.native import index
+
 from spamd.mail import domains
 from spamd.mail.transfer import from_base64
 
 MAX_LINK = 4000
 MAX_WRAPPERS = 5
 
-# Led by the colon, which the regex engine can skip to.
-_IN_TEXT = re.compile(r"""://(?i:(?<=http://)|(?<=(https)://))([^\s/?#"'<>()\[\]\\,;]++)([^\s"<>]*+)""")
 _AUTHORITY = re.compile(r"(?i)[\0- ]*+(?:(https?):[/\\]*+|[/\\]{2,}+)([^/\\?#]*+)")
 _AFTER_LINK = ".:!*>»”。，）"
 _PORT = re.compile(r":\d*+$")
@@ -53,23 +56,56 @@ _WRAPPERS = {
 }
 
 
+@cython.ccall
 def origins(link: str) -> list[str]:
     """Its origin, or none if it is no web link. An unknown redirector may lie, so it gives both ends."""
-    origin, wrapper = _of_start(link[: link.find("/", 8, 100) + 1])
-    return [origin] if origin and not wrapper and "=http" not in link else _followed(link, MAX_WRAPPERS)
+    slash: index = PyUnicode_FindChar(link, "/", 8, 100, 1)
+    origin, wrapper = _of_start(link[: slash + 1] if slash > 0 or len(link) > 100 else link)
+    return [origin] if origin and not wrapper and not _holds_link(link) else _followed(link, MAX_WRAPPERS)
 
 
 def in_text(text: str) -> list[str]:
     """The origin of each link that is written out."""
-    found = []
-    for secure, host, rest in _IN_TEXT.findall(text):
-        found += origins(f"{secure or 'http'}://{host.rstrip(_AFTER_LINK)}/{rest.removeprefix('/')}")
+    found: list[str] = []
+    at: index = 0
+    while (colon := PyUnicode_FindChar(text, ":", at, len(text), 1)) >= 0:
+        at = colon + 1
+        if not text.startswith("//", at):
+            continue
+        before: str = text[max(colon - 5, 0) : colon].lower()
+        scheme = before if before == "https" else before[-4:]
+        host_end: index = _end_of_link(text, colon + 3, True)
+        if scheme in ("http", "https") and host_end > colon + 3:
+            at = _end_of_link(text, host_end, False)
+            host = text[colon + 3 : host_end].rstrip(_AFTER_LINK)
+            found += origins(f"{scheme}://{host}/{text[host_end + text.startswith('/', host_end) : at]}")
     return found
+
+
+@cython.cfunc
+def _end_of_link(text: str, at: index, of_host: cython.bint) -> index:
+    while at < len(text):
+        character: cython.Py_UCS4 = PyUnicode_READ_CHAR(text, at)
+        if character in '"<>' or character.isspace() or (of_host and character in "/?#'()[]\\,;"):
+            break
+        at += 1
+    return at
+
+
+@cython.cfunc
+def _holds_link(link: str) -> cython.bint:
+    at: index = 0
+    while at := PyUnicode_FindChar(link, "=", at, len(link), 1) + 1:
+        if link.startswith("http", at):
+            return True
+    return False
 
 
 def is_deceptive(text: str, origin: str) -> bool:
     """Whether a link's text names another domain than the one that it leads to."""
-    shown = _SHOWN_HOST.search(text.strip()[:200])
+    text = text.strip()[:200]
+    may_show_host = " " not in text or "://" in text or "www." in text.lower()
+    shown = _SHOWN_HOST.search(text) if may_show_host else None
     if not shown or (shown.start() == shown.start(1) and shown[1].lower().endswith(_FILE_ENDINGS)):
         return False
     host = domains.in_ascii(shown[1])

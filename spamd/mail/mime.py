@@ -1,3 +1,4 @@
+# cython: annotation_typing=True, infer_types=True
 """Divides any bytes into a tree of MIME parts, in one pass.
 
 Spam is built so that a filter and a mail program divide it differently. Where they could, no text is lost
@@ -7,69 +8,75 @@ here, and the oddity is named. The MIME libraries each take one view, and say no
 import codecs
 import re
 from heapq import nlargest
-from itertools import pairwise
-from typing import NamedTuple
+
+import cython
+from cython.cimports.native import Bytes, find_byte, index
 
 from spamd.mail.headers import blank_line, field_pattern
 from spamd.mail.part import Part
-from spamd.mail.scanning import dashed_lines, has_long_or_quoted_line
 
 MAX_PARTS = 200
 MAX_DEPTH = 30
 
-# An mbox adds it, and cannot always tell it from the sender's own.
-_MBOX_QUOTING = re.compile(rb"\n>>*From ")
-_BREAK = 997
+_BREAK = cython.declare(index, 997)
 _BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
 _PART_HEADER = re.compile(rb"(?i)\ncontent-[a-z-]{1,30}[ \t]*:")
-_FIRST_BOUNDARY = re.compile(rb"(?i)\n--(\S.{0,200})\ncontent-")
+_FIRST_BOUNDARY = re.compile(rb"(?im)^--(\S.{0,200})\ncontent-")
 _SINGLE_FIELDS = (b"content-type", b"content-transfer-encoding", b"content-disposition", b"subject", b"from")
 
 
-class MimeMessage(NamedTuple):
-    root: Part
-    oddities: set[str]
+#: The outermost part, and the oddities.
+MimeMessage = tuple[Part, set[str]]
 
 
 def open_message(raw: bytes) -> MimeMessage:
-    raw = raw.removeprefix(codecs.BOM_UTF8)
-    if has_long_or_quoted_line(raw, _BREAK):
-        raw = _MBOX_QUOTING.sub(b"\nFrom ", _rejoin_long_lines(raw))
-    return _Divider(raw).message()
+    return _Divider(_as_sent(raw.removeprefix(codecs.BOM_UTF8))).message()
 
 
+@cython.final
+@cython.cclass
 class _Divider:
-    def __init__(self, raw: bytes) -> None:
-        self.raw = raw
-        self.oddities: set[str] = set()
-        #: The multipart that each open boundary divides, and its depth.
-        self.open: dict[bytes, tuple[Part, int]] = {}
-        self.reused: set[bytes] = set()
-        self.parts: list[Part] = []
-        self.depth = 0
+    raw: bytes
+    oddities: set[str]
+    #: The multipart that each open boundary divides, and its depth.
+    open: dict[bytes, tuple[Part, int]]
+    reused: set[bytes]
+    parts: list[Part]
+    depth: index
+    #: Where the body of the newest part begins.
+    start: index
 
+    def __init__(self, raw: bytes) -> None:
+        self.raw, self.oddities, self.open, self.reused, self.parts = raw, set(), {}, set(), []
+
+    @cython.cfunc
     def message(self) -> MimeMessage:
-        root, body = self._part(self.raw, "text/plain", 0)
-        root.body = body
+        root = self._part(0, len(self.raw), "text/plain", 0)
         if root.kind.startswith("multipart/"):
-            self._divide(root, b"\n" + body)
+            self._divide(root)
+        else:
+            root.body = self.raw[self.start :]
         if len(self.parts) > MAX_PARTS or self.depth > MAX_DEPTH:
             self.oddities.add("many-parts")
             leaves = [part for part in self.parts if not part.children]
-            largest = set(nlargest(MAX_PARTS, leaves, key=lambda part: len(part.body)))
+            largest = set(nlargest(MAX_PARTS, leaves, key=_size))
             root.kind, root.children = "multipart/mixed", [part for part in leaves if part in largest]
-        return MimeMessage(root, self.oddities)
+        return root, self.oddities
 
-    def _divide(self, root: Part, body: bytes) -> None:
-        lines = dashed_lines(body)
-        if not any(body.startswith(tuple(self.open), before + 3) for before, _ in lines):
-            self.oddities.add("odd-boundary")
-            if first := _FIRST_BOUNDARY.search(body):
-                self.open[first[1].rstrip()] = root, 0
+    @cython.cfunc
+    def _divide(self, root: Part) -> cython.void:
+        raw, latest = self.raw, b""
         part: Part | None = root
-        start, latest = 1, b""
-        for (before, end), (following, _) in pairwise([*lines, (len(body), 0)]):
-            boundary = body[before + 3 : end].rstrip()
+        following: index = self._dashed_line(self.start)
+        if not self._has_boundary(following):
+            self.oddities.add("odd-boundary")
+            if first := _FIRST_BOUNDARY.search(raw, self.start):
+                self.open[first[1].rstrip()] = root, 0
+        while following < len(raw):
+            line: index = following
+            end: index = find_byte(raw, ord("\n"), line, len(raw))
+            following = self._dashed_line(end + 1)
+            boundary: bytes = raw[line + 2 : end].rstrip()
             closes = boundary not in self.open and boundary.endswith(b"--") and boundary[:-2] in self.open
             if not closes and boundary not in self.open:
                 latest = latest if latest in self.open else next(reversed(self.open), b"")
@@ -79,11 +86,11 @@ class _Divider:
                     continue
                 # Some programs take any line that begins with the boundary for it.
                 self.oddities.add("odd-boundary")
-                if not _PART_HEADER.match(body, end):
+                if not _PART_HEADER.match(raw, end):
                     continue
                 boundary = latest
             if part:
-                part.body = body[start:before].removesuffix(b"\r")
+                part.body = raw[self.start : max(line - (2 if raw[line - 2] == ord("\r") else 1), 0)]
             if closes:
                 part = None
                 self._close(boundary[:-2])
@@ -91,37 +98,60 @@ class _Divider:
             latest, (parent, depth) = boundary, self.open[boundary]
             default = "message/rfc822" if parent.kind == "multipart/digest" else "text/plain"
             # The header ends at the next dashed line, at the latest.
-            part, rest = self._part(body[end + 1 : following + 1], default, depth + 1)
-            start = min(following + 1, len(body)) - len(rest)
+            part = self._part(min(end + 1, following), following, default, depth + 1)
             parent.children.append(part)
         if part:
-            part.body = body[start:]
+            part.body = raw[self.start :]
 
-    def _close(self, boundary: bytes) -> None:
+    @cython.cfunc
+    def _dashed_line(self, at: index) -> index:
+        """The first line from here on that begins with two dashes, or else the end."""
+        data: Bytes = self.raw
+        size: index = len(self.raw)
+        while at < size and not data[at] == data[at + 1] == ord("-"):
+            at = find_byte(data, ord("\n"), at, size) + 1
+        return min(at, size)
+
+    @cython.cfunc
+    def _has_boundary(self, line: index) -> cython.bint:
+        boundaries = tuple(self.open)
+        while line < len(self.raw) and not self.raw.startswith(boundaries, line + 2):
+            line = self._dashed_line(find_byte(self.raw, ord("\n"), line, len(self.raw)) + 1)
+        return line < len(self.raw)
+
+    @cython.cfunc
+    def _close(self, boundary: bytes) -> cython.void:
         """It stays open where some programs read on: if it has no part yet, or was declared twice."""
         if self.open[boundary][0].children and boundary not in self.reused:
             del self.open[boundary]
 
-    def _part(self, raw: bytes, default_kind: str, depth: int) -> tuple[Part, bytes]:
-        """The part that `raw` begins with, and what follows its header."""
-        blank = blank_line(raw)
-        head, body = raw[: blank.start], raw[blank.stop :]
+    @cython.cfunc
+    def _part(self, start: index, end: index, default_kind: str, depth: index) -> Part:
+        """The part that begins at `start`, as yet without its body."""
+        blank = blank_line(self.raw, start, end)
+        head: bytes = self.raw[start : blank.start]
         part = Part(head, default_kind)
+        self.start = blank.stop
         if head and not part.fields:
-            body = raw
-        elif not body or body.isspace():  # The blank line may be missing.
-            body = _after_fields(raw) or body
+            self.start = start
+        elif _is_blank(self.raw, self.start, end) and (rest := _after_fields(self.raw[start:end])):
+            self.start = end - len(rest)  # The blank line is missing.
         for name in _SINGLE_FIELDS:
-            if (values := part.header.get(name)) and len(values) > 1 and len(set(values)) > 1:
+            values: list[bytes] = part.values(name)
+            if len(values) > 1 and len(set(values)) > 1:
                 self.oddities.add("repeated-field")
-        if multiparts := [kind for kind in part.kinds if kind.startswith("multipart/")]:
-            part.kind = multiparts[0]
-            self._open(part, depth)
+        kind: str
+        for kind in part.kinds:
+            if kind.startswith("multipart/"):
+                part.kind = kind
+                self._open(part, depth)
+                break
         self.parts.append(part)
         self.depth = max(self.depth, depth)
-        return part, body
+        return part
 
-    def _open(self, part: Part, depth: int) -> None:
+    @cython.cfunc
+    def _open(self, part: Part, depth: index) -> cython.void:
         boundaries = {boundary.rstrip() for boundary in part.parameters(b"boundary")[:8]}
         reused = {boundary for boundary in boundaries if boundary in self.open}
         self.reused |= reused
@@ -133,6 +163,18 @@ class _Divider:
                 self.open.setdefault(spelling, (part, depth))
 
 
+def _size(part: Part) -> int:
+    return len(part.body)
+
+
+@cython.cfunc
+def _is_blank(data: Bytes, at: index, end: index) -> cython.bint:
+    while at < end and data[at] in b" \t\n\r\v\f":
+        at += 1
+    return at == end
+
+
+@cython.cfunc
 def _after_fields(raw: bytes) -> bytes:
     at = 0
     while field := field_pattern().match(raw, at):
@@ -140,15 +182,27 @@ def _after_fields(raw: bytes) -> bytes:
     return raw[at:].lstrip(b"\r\n")
 
 
-def _rejoin_long_lines(raw: bytes) -> bytes:
-    """Undo what Postfix does after the milter: it breaks a line at 998 bytes, or 997 and a doubled dot."""
-    pieces, taken, at = [], 0, 0
-    while at + _BREAK < len(raw):
-        if after_short_line := raw.rfind(b"\n", at, at + _BREAK) + 1:
-            at = after_short_line
-            continue
-        if broken := _BROKEN.match(raw, at + _BREAK):
+@cython.cfunc
+def _as_sent(raw: bytes) -> bytes:
+    """Undoes what happens to mail after the milter has seen it.
+
+    Postfix breaks a line at 998 bytes, or 997 and a doubled dot. An mbox puts `>` before `From `, and cannot
+    always tell that from the sender's own.
+    """
+    data: Bytes = raw
+    pieces: list[bytes] = []
+    taken: index = 0
+    start: index = 0
+    while start < len(raw):
+        end: index = find_byte(data, ord("\n"), start, len(raw))
+        at: index = start
+        while data[at] == ord(">"):
+            at += 1
+        if 0 < start < at and data[at] == ord("F") and raw.startswith(b"From ", at):
+            pieces.append(raw[taken:start])
+            taken = at
+        if end - start >= _BREAK and (broken := _BROKEN.match(raw, start + _BREAK)):
             pieces.append(raw[taken : broken.start(1)])
             taken = broken.end()
-        at = raw.find(b"\n", at) + 1 or len(raw)
-    return b"".join([*pieces, raw[taken:]])
+        start = end + 1
+    return b"".join([*pieces, raw[taken:]]) if pieces else raw

@@ -1,17 +1,18 @@
 """What a reader gets from one part of a message."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+import msgspec
 
 from spamd.mail import links
 from spamd.mail.marks import without_armour
-from spamd.mail.scanning import squeezed
+from spamd.mail.spaces import squeezed
 
 #: The characters of one text or HTML part that are read.
 MAX_BODY = 400_000
 
 
-class Page(NamedTuple):
+class Page(msgspec.Struct, frozen=True):
     #: With single spaces for all white space.
     text: str = ""
     #: Each as `scheme://host`.

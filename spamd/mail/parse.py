@@ -67,7 +67,7 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def parse(raw: bytes) -> Mail:
     message = open_message(abridge(raw))
-    report = delivery_report(message.root)
+    report = delivery_report(message[0])
     return _with_returned(message, report) if report else _excerpt(message)
 
 
@@ -86,7 +86,7 @@ def _with_returned(message: MimeMessage, report: Report) -> Mail:
         _excerpt(message, without=None if report.start else report.part),
         report=True,
         returned=_excerpt(returned),
-        returned_id="".join(message_ids(returned.root.value(b"message-id"))[:1]),
+        returned_id="".join(message_ids(returned[0].value(b"message-id"))[:1]),
     )
 
 
@@ -128,10 +128,11 @@ def _excerpt(message: MimeMessage, without: Part | None = None) -> Mail:
 
 
 def _references(root: Part) -> tuple[str, ...]:
-    if b"in-reply-to" not in root.header and b"references" not in root.header:
+    replied_to, references = root.value(b"in-reply-to"), root.values(b"references")
+    if not (replied_to or references):
         return ()
-    earlier = root.header.get(b"references", [b""])[0][-MAX_VALUE:].decode(errors="replace")
-    newest_first = [*message_ids(root.value(b"in-reply-to")), *reversed(message_ids(earlier))]
+    earlier = references[0][-MAX_VALUE:].decode(errors="replace") if references else ""
+    newest_first = [*message_ids(replied_to), *reversed(message_ids(earlier))]
     return tuple(islice(dict.fromkeys(newest_first), MAX_REFERENCES))
 
 

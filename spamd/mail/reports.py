@@ -14,7 +14,7 @@ _RETURNED = (
     "message/global-headers",
     "message/rfc822-headers",
 )
-_MAIL_SYSTEM = re.compile(r"(?i)mail(?:er)?[-_. ]?daemon|post_?master|mail delivery (?:sub)?system")
+_MAIL_SYSTEM = re.compile(r"mail(?:er)?[-_. ]?daemon|post_?master|mail delivery (?:sub)?system")
 _USUAL_FIELDS = ("return-path", "received", "from", "to", "date", "subject", "message-id", "dkim-signature")
 _QUOTED_HEADER = re.compile(
     rb"(?im)^(?:%b|mime-version|delivered-to|x-received):" % "|".join(_USUAL_FIELDS).encode()
@@ -39,8 +39,8 @@ def delivery_report(root: Part) -> Report | None:
         root.kind == "multipart/report"
         and b"delivery-status" in b"".join(root.parameters(b"report-type")).lower()
     )
-    names_recipients = b"x-failed-recipients" in root.header
-    if not (is_standard or names_recipients or _MAIL_SYSTEM.search(root.value(b"from"))):
+    names_recipients = bool(root.values(b"x-failed-recipients"))
+    if not (is_standard or names_recipients or _MAIL_SYSTEM.search(root.value(b"from").lower())):
         return None
     for leaf in leaves:
         if leaf.kind in _RETURNED:

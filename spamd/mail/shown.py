@@ -1,9 +1,12 @@
+# cython: annotation_typing=True, infer_types=True
 """Chooses the parts of a message that a mail program shows, and reads them.
 
 Where those say little, the reader opens what the message carries, so that is read too.
 """
 
 from collections import deque
+
+from msgspec.structs import replace
 
 from spamd.mail import links
 from spamd.mail.carried import tnef
@@ -25,7 +28,7 @@ MAX_FILES = 30
 #: The bytes of those that are read in all, counted again at each depth.
 MAX_CARRIED = 4 * 2**20
 
-_TEXTS = ("text/plain", "text/html")
+_TEXTS = frozenset({"text/plain", "text/html"})
 _NOT_SHOWN = ("text/calendar", "text/rtf", "text/x-vcard", "text/vcard", "text/x-amp-html", "text/watch-html")
 _MESSAGES = ("message/rfc822", "message/global")
 _HTML_FILES = (".html", ".htm", ".shtml", ".xhtml", ".xht", ".hta", ".svg")
@@ -72,7 +75,7 @@ class Shown:
 
     def _multipart(self, part: Part, attachments: list[Part]) -> list[Page]:
         # With a second Content-Type, some programs show the preamble.
-        pages = _texts(part) if any(kind in _TEXTS for kind in part.kinds) else []
+        pages = _texts(part) if not _TEXTS.isdisjoint(part.kinds) else []
         if part.kind == "multipart/alternative":
             for child in reversed(sorted(part.children, key=_richness)):  # noqa: C413  # The last of equals.
                 is_text = (
@@ -82,7 +85,7 @@ class Shown:
                     pages += self._read(child, attachments)
         else:
             for child in part.children:
-                if part.kind == "multipart/related" and _length(pages) and b"content-id" in child.header:
+                if part.kind == "multipart/related" and _length(pages) and child.values(b"content-id"):
                     attachments.append(child)
                     self._files.append(child)
                 else:
@@ -150,7 +153,7 @@ class Shown:
 
 
 def _is_text(part: Part) -> bool:
-    if part.kind in _TEXTS or any(kind in _TEXTS for kind in part.kinds):
+    if part.kind in _TEXTS or not _TEXTS.isdisjoint(part.kinds):
         return not part.is_attached
     return part.kind.startswith("text/") and part.kind not in _NOT_SHOWN and not part.is_attached
 
@@ -170,7 +173,7 @@ def _html_file(html: str) -> Page:
     page = read_html(html)
     if page.links or "location" not in html:
         return page
-    return page._replace(links=[one for script in html.split("<script")[1:] for one in links.in_text(script)])
+    return replace(page, links=[one for script in html.split("<script")[1:] for one in links.in_text(script)])
 
 
 def _richness(part: Part) -> int:

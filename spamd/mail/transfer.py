@@ -1,13 +1,19 @@
+# cython: annotation_typing=True, infer_types=True
 """Undoes a Content-Transfer-Encoding as forgivingly as mail programs do. It never fails."""
 
 import binascii
 import re
 
+import cython
+from cython.cimports.native import Bytes, find_byte, index, memcpy
+
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
 _NOT_ENCODED = re.compile(rb"[^A-Za-z0-9+/=\s]|[ \t][^\s]")
 _FOOTER = re.compile(rb"\n(?:-- ?|[-_]{8,}+)\r?\n")
 _DASHED_LINE = re.compile(rb"\n--.*")
-_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
+_HEX_DIGITS = cython.declare(
+    bytes, bytes(b"0123456789abcdef".find(bytes([n]).lower()) % 17 for n in range(256))
+)
 
 
 def decoded(body: bytes, encodings: list[bytes]) -> bytes:
@@ -15,8 +21,37 @@ def decoded(body: bytes, encodings: list[bytes]) -> bytes:
     if b"base64" in encodings and (len(set(encodings)) == 1 or not _NOT_ENCODED.search(body)):
         return from_base64(body)
     if b"quoted-printable" in encodings:
-        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", body) if b"= " in body[:4096] else body)
+        return from_quoted_printable(body)
     return body
+
+
+def from_quoted_printable(encoded: bytes) -> bytes:
+    """A soft line break may have spaces before its end. An equals sign that encodes nothing stays."""
+    data: Bytes = encoded  # It ends with a NUL, which stops each look ahead.
+    digits: Bytes = _HEX_DIGITS
+    buffer = bytearray(len(encoded))
+    out = cython.cast(cython.p_uchar, buffer)
+    at: index = 0
+    size: index = 0
+    while True:
+        sign: index = find_byte(data, ord("="), at, len(encoded))
+        memcpy(cython.address(out[size]), cython.address(data[at]), sign - at)
+        size += sign - at
+        at = sign + 1
+        if at >= len(encoded):
+            return bytes(out[:size])
+        if digits[data[at]] < 16 and digits[data[at + 1]] < 16:
+            out[size] = digits[data[at]] * 16 + digits[data[at + 1]]
+            at, size = at + 2, size + 1
+            continue
+        end: index = at
+        while data[end] in b" \t\r":
+            end += 1
+        if data[end] == ord("\n") or end == len(encoded):
+            at = min(end + 1, len(encoded))
+        else:
+            out[size] = ord("=")
+            at, size = at + (data[at] == ord("=")), size + 1
 
 
 def from_base64(data: bytes) -> bytes:

@@ -2,6 +2,8 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import compressed_rtf
 import pytest
@@ -123,13 +125,56 @@ def spin():
     "fault", [spin, lambda: bytearray(2**30), lambda: os.kill(os.getpid(), signal.SIGKILL)]
 )
 def test_a_reader_that_hangs_swells_or_dies_leaves_what_it_found(fault, monkeypatch):
-    def reader():
-        yield "pdf", Page("first")
-        fault()
+    def read(files):
+        for file in files:
+            yield "pdf", Page(file.decode() or fault())
 
     monkeypatch.setattr(confined, "CPU_SECONDS", 0.2)
-    found, is_whole = confined.confined(reader)
-    assert ([page.text for _, page in found], is_whole) == (["first"], False)
+    reader = confined.Confined(read)
+    assert reader([b"first", b"", b"lost"]) == ([("pdf", Page("first", [], [], oddities=[]))], False)
+    assert reader([b"next"]) == ([("pdf", Page("next", [], [], oddities=[]))], True)
+    reader.stop()
+
+
+@pytest.fixture
+def process_id():
+    """Gives the id of the confined process, after that has kept so many bytes and spent so much CPU time."""
+    kept = []
+
+    def read(files):
+        kept.append(bytearray(int(files[0])))
+        end = time.process_time() + float(files[1])
+        while time.process_time() < end:
+            pass
+        yield "pdf", Page(str(os.getpid()))
+
+    reader = confined.Confined(read)
+    yield lambda size=0, seconds=0: int(reader([b"%d" % size, b"%f" % seconds])[0][0][1].text)
+    reader.stop()
+
+
+def test_one_process_reads_message_after_message_with_a_fresh_allowance(process_id, monkeypatch):
+    monkeypatch.setattr(confined, "CPU_SECONDS", 0.2)
+    assert len({process_id(seconds=0.08) for _ in range(4)} - {os.getpid()}) == 1
+
+
+def test_a_process_that_has_grown_or_was_killed_is_replaced(process_id):
+    grown, killed = process_id(size=confined.KEPT_MEMORY), process_id()
+    os.kill(killed, signal.SIGKILL)
+    os.waitid(os.P_PID, killed, os.WEXITED | os.WNOWAIT)
+    assert len({grown, killed, process_id()}) == 3
+
+
+def test_threads_and_forked_processes_each_get_their_own_answer():
+    def text(number):
+        return read(pdf(f"n{number}")).text.split()[-1]
+
+    assert text(0) == "n0"
+    if not (forked := os.fork()):
+        os._exit([text(1) for _ in range(10)] != ["n1"] * 10)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(text, range(20))) == [f"n{number}" for number in range(20)]
+    assert os.waitpid(forked, 0)[1] == 0
 
 
 def test_ordinary_mail_loads_no_heavy_library():

@@ -1,15 +1,14 @@
-"""Reads PDF files, QR codes in pictures, and RTF. Each library is loaded when a message first needs it."""
+"""Reads PDF files, QR codes in pictures, and RTF. Only the confined process loads their libraries."""
 
 import ctypes
 import re
 from collections.abc import Callable, Iterator, Sequence
-from importlib import import_module
 from io import BytesIO
 from itertools import islice
 from typing import Any
 
 from spamd.mail import links
-from spamd.mail.carried.confined import Finding, confined
+from spamd.mail.carried.confined import Confined, Finding
 from spamd.mail.page import Page, read_plain
 
 MAX_FILES = 8
@@ -22,15 +21,18 @@ MAX_PIXELS = 25_000_000
 #: The longer side, in pixels, at which a picture or a page is searched for QR codes.
 SCANNED_SIDE = 1700
 
-_FORMATS = {"PNG": "Png", "JPEG": "Jpeg", "GIF": "Gif", "BMP": "Bmp", "WEBP": "WebP"}
+#: The modules across the smallest QR code.
+_SMALLEST_CODE = 21
+#: In points, around what may be a QR code on a page.
+_MARGIN = 20
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP")
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|BM....\0\0|RIFF....WEBP", re.DOTALL)
 _RTF = re.compile(rb"\{\\rtf|.{8}(?:LZFu|MELA)", re.DOTALL)
 _RTF_LINK = re.compile(r'(?i)(?:HYPERLINK |href=)"([^"]++)')
-_LIBRARIES = {
-    "pdf": ("pypdfium2", "zxingcpp"),
-    "rtf": ("compressed_rtf", "striprtf.striprtf"),
-    "qr": ("PIL.Image", "zxingcpp", *(f"PIL.{name}ImagePlugin" for name in _FORMATS.values())),
-}
+_UNREADABLE = Page(oddities=("unreadable-attachment",))
+
+#: Left, bottom, right and top.
+Box = tuple[float, float, float, float]
 
 
 def document_kind(data: bytes) -> str:
@@ -42,54 +44,69 @@ def document_kind(data: bytes) -> str:
 
 def read_documents(files: Sequence[bytes]) -> list[Finding]:
     """Pictures come last, and the smallest first, so that decoys cannot use up the time."""
-    chosen = sorted(
-        ((document_kind(data), data) for data in files), key=lambda one: (one[0] == "qr", len(one[1]))
-    )
+    chosen = sorted(files, key=lambda data: (document_kind(data) == "qr", len(data)))
     chosen = chosen if len(chosen) <= MAX_FILES else chosen[: MAX_FILES // 2] + chosen[-MAX_FILES // 2 :]
-    for kind, _ in chosen:
-        for library in _LIBRARIES[kind]:
-            import_module(library)  # Once, and not in each copy of the process.
+    found, is_whole = _confined(chosen)
+    return found if is_whole else [*found, ("", _UNREADABLE)]
 
-    def read() -> Iterator[Finding]:
-        for kind, data in chosen:
-            try:
-                yield from _READERS[kind](data)
-            except Exception:  # noqa: BLE001  # Whatever a library makes of a damaged file.
-                yield kind, Page(oddities=("unreadable-attachment",))
 
-    found, is_whole = confined(read)
-    return found if is_whole else [*found, ("", Page(oddities=("unreadable-attachment",)))]
+def _read(files: list[bytes]) -> Iterator[Finding]:
+    for data in files:
+        kind = document_kind(data)
+        try:
+            yield from _READERS[kind](data)
+        except Exception:  # noqa: BLE001  # Whatever a library makes of a damaged file.
+            yield kind, _UNREADABLE
 
 
 def _pdf(data: bytes) -> Iterator[Finding]:
     import pypdfium2
 
-    document = pypdfium2.PdfDocument(data)
-    scanned = []
-    for page in islice(document, MAX_PAGES):
-        text = read_plain(page.get_textpage().get_text_bounded()[:MAX_PAGE_TEXT])
-        yield "pdf", Page(text.text, [*_pdf_links(document, page), *text.links])
-        if _may_have_code(page, len(text.text) < FULL_PAGE):
-            scanned.append(page)
-    for page in scanned:
-        yield _qr_codes(page.render(scale=SCANNED_SIDE / max(page.get_size()), grayscale=True).to_numpy())
+    with pypdfium2.PdfDocument(data) as document:
+        scanned = []
+        for page in islice(document, MAX_PAGES):
+            text = read_plain(page.get_textpage().get_text_bounded()[:MAX_PAGE_TEXT])
+            yield "pdf", Page(text.text, [*_pdf_links(document, page), *text.links])
+            if box := _where_codes_may_be(page, len(text.text) < FULL_PAGE):
+                scanned.append((page, box))
+        for page, box in scanned:
+            scale = SCANNED_SIDE / max(page.get_size())
+            page.set_cropbox(*box)
+            bitmap = page.render(scale=scale, grayscale=True)
+            yield _qr_codes(memoryview(bitmap.buffer).cast("B").cast("B", (bitmap.height, bitmap.stride)))
 
 
-def _may_have_code(page: Any, has_little_text: bool) -> bool:
+def _where_codes_may_be(page: Any, has_little_text: bool) -> Box | None:
     """Drawing a page costs several times as much as reading it, and most have only lines and a logo."""
     from pypdfium2 import raw
 
-    width, height = ctypes.c_uint(), ctypes.c_uint()
+    whole: Box = page.get_bbox()
+    boxes = []
+    edges = [ctypes.c_float() for _ in whole]
     for at in range(raw.FPDFPage_CountObjects(page)):
         kind = raw.FPDFPageObj_GetType(drawn := raw.FPDFPage_GetObject(page.raw, at))
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             continue
-        if has_little_text or kind == raw.FPDF_PAGEOBJ_FORM or raw.FPDFPath_CountSegments(drawn) > 400:
-            return True
-        is_picture = raw.FPDFImageObj_GetImagePixelSize(drawn, width, height)
-        if is_picture and max(width.value, height.value) < 2 * min(width.value, height.value):
-            return True
-    return False
+        if has_little_text:
+            return whole
+        if _may_be_code(drawn, kind) and raw.FPDFPageObj_GetBounds(drawn, *edges):
+            boxes.append([edge.value for edge in edges])
+    if not boxes:
+        return None
+    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
+    left, bottom = max(min(lefts) - _MARGIN, whole[0]), max(min(bottoms) - _MARGIN, whole[1])
+    right, top = min(max(rights) + _MARGIN, whole[2]), min(max(tops) + _MARGIN, whole[3])
+    return (left, bottom, right, top) if min(right - left, top - bottom) > _MARGIN else None
+
+
+def _may_be_code(drawn: Any, kind: int) -> bool:
+    from pypdfium2 import raw
+
+    if kind != raw.FPDF_PAGEOBJ_IMAGE:
+        return bool(kind == raw.FPDF_PAGEOBJ_FORM or raw.FPDFPath_CountSegments(drawn) > 400)
+    width, height = ctypes.c_uint(), ctypes.c_uint()
+    raw.FPDFImageObj_GetImagePixelSize(drawn, width, height)
+    return max(width.value, height.value) < 2 * min(width.value, height.value)
 
 
 def _pdf_links(document: Any, page: Any) -> Iterator[str]:
@@ -103,14 +120,17 @@ def _pdf_links(document: Any, page: Any) -> Iterator[str]:
 
 
 def _picture(data: bytes) -> Iterator[Finding]:
-    from PIL import Image
+    from PIL import Image, WebPImagePlugin  # noqa: F401  # Or a WebP file would load every plugin.
 
-    picture: Image.Image = Image.open(BytesIO(data), formats=list(_FORMATS))
+    picture: Image.Image = Image.open(BytesIO(data), formats=_FORMATS)
     picture.draft("L", (SCANNED_SIDE // 2, SCANNED_SIDE // 2))
     if picture.width * picture.height > MAX_PIXELS:
         raise ValueError("too many pixels")
+    if min(picture.size) < _SMALLEST_CODE:
+        return
     if picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+        grey, picture = picture.convert("LA"), Image.new("L", picture.size, "white")
+        picture.paste(grey.getchannel("L"), mask=grey.getchannel("A"))
     picture = picture.convert("L")
     if (excess := max(picture.size) // SCANNED_SIDE) > 1:
         picture = picture.reduce(excess)
@@ -145,3 +165,4 @@ def _rtf(data: bytes) -> Iterator[Finding]:
 
 
 _READERS: dict[str, Callable[[bytes], Iterator[Finding]]] = {"pdf": _pdf, "qr": _picture, "rtf": _rtf}
+_confined = Confined(_read)

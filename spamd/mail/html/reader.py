@@ -1,6 +1,6 @@
+# cython: annotation_typing=True, infer_types=True
 """Reads HTML into a page: the text that can be seen, where its links lead, and how much is hidden."""
 
-from itertools import accumulate
 from typing import cast
 
 from turbohtml import Document, TokenType, XPath, parse, tokenize
@@ -18,22 +18,7 @@ MAX_ELEMENTS = 40_000
 _EXCESSIVE = ("excessive-markup",)
 _COUNT = XPath("count(//*)")
 # HTML5 opens a copy of each of these, with all its attributes, in every block until it is closed.
-_FORMATTING = (
-    "a",
-    "b",
-    "big",
-    "code",
-    "em",
-    "font",
-    "i",
-    "nobr",
-    "s",
-    "small",
-    "strike",
-    "strong",
-    "tt",
-    "u",
-)
+_FORMATTING = tuple("a b big code em font i nobr s small strike strong tt u".split())  # noqa: SIM905
 _HARMLESS_COPIES = 20_000_000
 
 
@@ -50,23 +35,26 @@ def read_html(html: str) -> Page:
 def _is_swollen(document: Document, size: int, elements: int) -> bool:
     if size * elements < _HARMLESS_COPIES:
         return False
-    formatting = document.iter_elements(_FORMATTING)
-    sizes = accumulate(len(one.attr(name) or "") + 1 for one in formatting for name in one.attrs)
-    return any(total > 10 * size for total in sizes)
+    total = 0
+    for element in document.iter_elements(_FORMATTING):
+        for name in element.attrs:
+            total += len(element.attr(name) or "") + 1
+        if total > 10 * size:
+            return True
+    return False
 
 
 def _laid_out(document: Document, size: int, elements: int) -> Page:
     sheets, resources, found, base = [], [], [], ""
     for element in document.iter_elements(("style", "link", "base", "meta")):
-        match element.tag:
-            case "style":
-                sheets.append(element)
-            case "link":
-                resources += links.origins(element.attr("href") or "")
-            case "base":
-                base = base or (element.attr("href") or "")[: links.MAX_LINK]
-            case _ if (element.attr("http-equiv") or "").lower() == "refresh":
-                found += links.in_text(element.attr("content") or "")
+        if (tag := element.tag) == "style":
+            sheets.append(element)
+        elif tag == "link":
+            resources += links.origins(element.attr("href") or "")
+        elif tag == "base":
+            base = base or (element.attr("href") or "")[: links.MAX_LINK]
+        elif (element.attr("http-equiv") or "").lower() == "refresh":
+            found += links.in_text(element.attr("content") or "")
     styles, is_styled_whole = matched(document, sheets, size, elements) if sheets else ({}, True)
     shown, hidden, anchors = walk(document, styles)
     deceptive = 0

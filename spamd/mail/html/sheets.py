@@ -1,11 +1,10 @@
 # cython: annotation_typing=True, infer_types=True, boundscheck=False, wraparound=False
 """Applies a document's style sheets, for a desktop and for a phone."""
 
-from typing import Any
-
 import cython
-from cython.cimports.native import index
-from turbohtml import Document, Element, XPath
+from cython.cimports.libc.string import strcspn
+from cython.cimports.native import Bytes, index
+from turbohtml import Document, Element
 
 from spamd.mail.html.media import DESKTOP, PHONE, layouts_of
 from spamd.mail.html.styles import NO_STYLE, Style, style_of
@@ -13,8 +12,6 @@ from spamd.mail.html.styles import NO_STYLE, Style, style_of
 #: Keeps the time linear: elements times the length of the selectors tried, for each character of HTML.
 MATCHING_PER_CHARACTER = 100
 MAX_SELECTOR = 500
-
-_CLASSES, _IDS = XPath("//@class"), XPath("//@id")
 
 
 def matched(
@@ -44,24 +41,26 @@ def matched(
 def _wanted(document: Document, sheets: list[Element]) -> list[tuple[int, int, str, int, Style]]:
     """The specificity, order, selector, layouts and style of each rule that may matter."""
     wanted: list[tuple[int, int, str, int, Style]] = []
-    names = {".": _names(_CLASSES(document)), "#": _names(_IDS(document))}
+    classes, ids = _names(document, "class"), _names(document, "id")
     for sheet in sheets:
         if (sheet.attr("type") or "text/css").strip().lower() != "text/css":
             continue
-        for selectors, layouts, block in _rules(
-            sheet.text, layouts_of(f"@media {sheet.attr('media') or ''}"[:300])
-        ):
-            usable = _usable(selectors, names)
-            if usable and (style := style_of(block)) is not NO_STYLE:
+        outer = layouts_of(f"@media {sheet.attr('media') or ''}"[:300])
+        for selectors, layouts, block in _rules(sheet.text.encode(), outer):
+            usable = _usable(selectors, classes, ids)
+            if usable and (style := style_of(block.decode())) is not NO_STYLE:
                 for selector, specificity in usable:
                     wanted.append((specificity, len(wanted), selector, layouts, style))
     return wanted
 
 
-def _names(attributes: Any) -> set[str]:
-    return set(" ".join(attributes).lower().split())
+@cython.cfunc
+def _names(document: Document, attribute: str) -> set[bytes]:
+    values = {element.attr(attribute) or "" for element in document.select(f"[{attribute}]")}
+    return set(" ".join(values).encode().lower().split())
 
 
+@cython.cfunc
 def _select(document: Document, selector: str) -> list[Element]:
     try:
         return document.select(selector) if len(selector) < MAX_SELECTOR else []
@@ -70,65 +69,66 @@ def _select(document: Document, selector: str) -> list[Element]:
 
 
 @cython.cfunc
-def _usable(selectors: str, names: dict[str, set[str]]) -> list[tuple[str, int]]:
+def _usable(selectors: bytes, classes: set[bytes], ids: set[bytes]) -> list[tuple[str, int]]:
     """Each selector of a list with its specificity, less those with a class or id that is not there."""
+    data: Bytes = selectors
     usable = []
     start: index = 0
     depth: index = 0
     specificity: index = 0
-    previous: cython.Py_UCS4 = " "
     is_possible = True
-    selectors += ","
-    for at in range(len(selectors)):
-        character: cython.Py_UCS4 = selectors[at]
-        if character == "," and not depth:
+    for at in range(len(selectors) + 1):
+        byte = data[at]
+        if (byte == ord(",") or at == len(selectors)) and not depth:
             if is_possible:
-                usable.append((selectors[start:at], specificity))
+                usable.append((selectors[start:at].decode(), specificity))
             start, specificity, is_possible = at + 1, 0, True
-        elif character in ".#[:":
-            specificity += 1_000_000 if character == "#" else 1000
-            if character in ".#" and not depth and is_possible and (name := _name_at(selectors, at + 1)):
-                is_possible = name in names[character]
-        elif character.isalpha() and previous in " \t\r\n,>+~(":
+        elif byte in b".#[:":
+            specificity += 1_000_000 if byte == ord("#") else 1000
+            if byte in b".#" and not depth and is_possible and (name := _name_at(data, at + 1)):
+                is_possible = name in (ids if byte == ord("#") else classes)
+        elif _is_letter(byte) and (not at or data[at - 1] in b" \t\r\n,>+~("):
             specificity += 1
-        depth += (character in "([") - (character in ")]")
-        previous = character
+        depth += (byte in b"([") - (byte in b")]")
     return usable
 
 
 @cython.cfunc
-def _name_at(selector: str, start: index) -> str:
-    """Nothing if it has an escape."""
+def _name_at(data: Bytes, start: index) -> bytes:
+    """In lower case. Nothing if it has an escape."""
     end: index = start
-    while end < len(selector) and (selector[end].isalnum() or selector[end] in "-_" or selector[end] > "~"):
+    while _is_letter(data[end]) or data[end] in b"0123456789-_":
         end += 1
-    return (
-        ""
-        if selector[end : end + 1] == "\\" or (start > 1 and selector[start - 2] == "\\")
-        else selector[start:end].lower()
-    )
+    is_escaped = data[end] == ord("\\") or (start > 1 and data[start - 2] == ord("\\"))
+    return b"" if is_escaped else bytes(data[start:end]).lower()
 
 
 @cython.cfunc
-def _rules(sheet: str, layouts: index) -> list[tuple[str, int, str]]:
+@cython.inline
+@cython.exceptval(check=False)
+def _is_letter(byte: index) -> cython.bint:
+    return byte > ord("~") or ord("a") <= byte | 32 <= ord("z")
+
+
+@cython.cfunc
+def _rules(sheet: bytes, layouts: index) -> list[tuple[bytes, int, bytes]]:
     """The selectors, layouts and declarations of each rule."""
     rules, outer = [], []
-    prelude = ""
+    prelude = b""
     start: index = 0
     is_open = False  # Whether the last brace opened a rule, or else an at-rule that holds others.
-    sheet = _without_comments(sheet) + "}"
-    for at in range(len(sheet)):
-        character: cython.Py_UCS4 = sheet[at]
-        if character == "{":
+    sheet = _without_comments(sheet)
+    data: Bytes = sheet
+    while start <= len(sheet):
+        at: index = _next_of(data, start, b"{}")
+        if data[at] == ord("{"):
             if is_open:
                 outer.append(layouts)
-                layouts &= layouts_of(prelude[:300])
-            prelude, is_open = sheet[start:at], True
-            prelude = prelude.rpartition(";")[2] if "@" in prelude else prelude  # After @import.
-        elif character != "}":
-            continue
+                layouts &= layouts_of(prelude[:300].decode(errors="replace"))
+            prelude, is_open = data[start:at], True
+            prelude = prelude.rpartition(b";")[2] if ord("@") in prelude else prelude  # After @import.
         elif is_open:
-            if layouts and "@" not in prelude:
+            if layouts and ord("@") not in prelude:
                 rules.append((prelude, layouts, sheet[start:at]))
             is_open = False
         elif outer:
@@ -138,24 +138,40 @@ def _rules(sheet: str, layouts: index) -> list[tuple[str, int, str]]:
 
 
 @cython.cfunc
-def _without_comments(sheet: str) -> str:
-    """Braces in strings go too."""
+def _without_comments(sheet: bytes) -> bytes:
+    """Braces in strings go too, and the marks of an HTML comment."""
+    data: Bytes = sheet
     pieces = []
     taken: index = 0
+    at: index = 0
     quote: index = 0
-    for at in range(len(sheet)):
-        character: cython.Py_UCS4 = sheet[at]
-        if at < taken:
-            continue
-        if character == "\n" or ord(character) == quote:
-            quote = 0
-        elif quote and character in "{}":
+    while at < len(sheet):
+        byte = data[at]
+        if quote:
+            if byte in b"{}":
+                pieces.append(sheet[taken:at])
+                taken = at + 1
+            quote = 0 if byte == quote or byte == ord("\n") else quote
+        elif byte in b"\"'":
+            quote = byte
+        elif byte == ord("/") and data[at + 1] == ord("*"):
             pieces.append(sheet[taken:at])
-            taken = at + 1
-        elif not quote and character in "\"'":
-            quote = ord(character)
-        elif not quote and character == "/" and sheet.startswith("/*", at):
-            pieces.append(sheet[taken:at])
-            end: index = sheet.find("*/", at + 2)
+            end: index = sheet.find(b"*/", at + 2)
             taken = end + 2 if end >= 0 else len(sheet)
-    return "".join([*pieces, sheet[taken:]]).replace("<!--", " ").replace("-->", " ")
+        elif byte == ord("<") and sheet.startswith(b"<!--", at):
+            pieces += sheet[taken:at], b" "
+            taken = at + 4
+        elif byte == ord(">") and at >= taken + 2 and data[at - 2] == data[at - 1] == ord("-"):
+            pieces += sheet[taken : at - 2], b" "
+            taken = at + 1
+        at = max(at + 1, taken)
+        at = at if quote else _next_of(data, at, b"\"'/<>")
+    return b"".join([*pieces, sheet[taken:]])
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _next_of(data: Bytes, at: index, wanted: cython.p_char) -> index:
+    """Or the NUL at the end. The HTML parser leaves no other."""
+    return at + strcspn(cython.cast(cython.p_char, cython.address(data[at])), wanted)

@@ -10,7 +10,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import cython
-from cython.cimports.native import index, u32
+from cython.cimports.libc.string import strcspn
+from cython.cimports.native import Bytes, find_byte, index, u32
 
 from spamd.mail.html import colours, properties
 from spamd.mail.html.properties import PROPERTIES, declaration, simplified
@@ -47,9 +48,11 @@ VANISHING = cython.declare(u32, _mask(properties.VANISHING))
 UNKNOWN = cython.declare(cython.double, colours.UNKNOWN)
 INHERITED = cython.declare(cython.double, colours.INHERITED)
 
+BLOCK = cython.declare(cython.double, properties.BLOCK)
+
 _declarations = cython.declare(dict, {})
 #: By the hash of a property's name, whether it may be one of ours.
-_wanted = cython.declare(bytearray, bytearray(4096))
+_wanted = cython.declare(cython.uchar[4096])
 
 
 @cython.final
@@ -81,7 +84,7 @@ class Style:
 
     def parts_words(self, is_block: cython.bint) -> bool:
         """`is_block` says whether the element would, with no style."""
-        return bool(self._values[DISPLAY] >= properties.BLOCK if self._set >> DISPLAY & 1 else is_block)
+        return bool(self._values[DISPLAY] >= BLOCK if self._set >> DISPLAY & 1 else is_block)
 
     @cython.cfunc
     def _put(self, place: index, value: float, is_important: u32) -> cython.void:
@@ -106,21 +109,21 @@ class Style:
         if not (is_flat or true & INDENTED):
             return False
         display = self._get(DISPLAY, properties.OTHER_BOX if is_block else properties.INLINE)
-        has_size = tag not in _GROWS_TO_FIT or display == properties.BLOCK
+        has_size = tag not in _GROWS_TO_FIT or display == BLOCK
         return bool((display != properties.INLINE or true & POSITIONED) and (has_size or true & INDENTED))
 
 
 def style_of(block: str) -> Style:
     """Of a `style` attribute, or of a rule. NO_STYLE if it sets nothing that matters here."""
+    text: bytes = block.encode()
+    if _is_intricate(text, len(text)):
+        text = simplified(block).encode()
+    data: Bytes = text
     style: Style = Style.__new__(Style)
-    if _is_intricate(block):
-        block = simplified(block)
     start: index = 0
-    while start < len(block):
-        end: index = start
-        while end < len(block) and block[end] != ";":
-            end += 1
-        if _wanted[_name_hash(block, start, end)] and (declared := _remembered(block[start:end])):
+    while start < len(text):
+        end: index = find_byte(data, ord(";"), start, len(text))
+        if _wanted[_name_hash(data, start, end)] and (declared := _remembered(data[start:end])):
             place, value, is_important = declared
             style._put(place, value, is_important)
         start = end + 1
@@ -128,36 +131,42 @@ def style_of(block: str) -> Style:
 
 
 @cython.cfunc
-def _remembered(text: str) -> Any:
-    if text in _declarations:
-        return _declarations[text]
-    if len(_declarations) >= _REMEMBERED:
-        _declarations.clear()
-    return declaration(text) if len(text) > 100 else _declarations.setdefault(text, declaration(text))
+def _remembered(text: bytes) -> tuple[Any, ...]:
+    known: tuple[Any, ...] | None = _declarations.get(text)
+    if known is None:
+        known = declaration(text.decode()) or ()
+        if len(_declarations) >= _REMEMBERED:
+            _declarations.clear()
+        if len(text) <= 200:
+            _declarations[text] = known
+    return known
 
 
 @cython.cfunc
-def _name_hash(text: str, at: index, end: index) -> u32:
+@cython.exceptval(check=False)
+def _name_hash(data: Bytes, at: index, end: index) -> u32:
     value: u32 = 0
-    while at < end and text[at] != ":":
-        if text[at] > " ":
-            value = value * 31 + (ord(text[at]) | 32)
+    while at < end and data[at] != ord(":"):
+        if data[at] > ord(" "):
+            value = value * 31 + (data[at] | 32)
         at += 1
     return value & 4095
 
 
 @cython.cfunc
-def _is_intricate(block: str) -> cython.bint:
+@cython.exceptval(check=False)
+def _is_intricate(data: Bytes, size: index) -> cython.bint:
     """Whether it has a comment, an escape, or a semicolon that ends no declaration."""
-    closing: u32 = 0
-    character: cython.Py_UCS4
-    for character in block:
-        if character in "*\\" or (closing and character == ";"):
+    at: index = 0
+    while at < size:
+        at += strcspn(cython.cast(cython.p_char, cython.address(data[at])), b"*\\\"'(")
+        if at < size and data[at] not in b"\"'(":
             return True
-        if closing:
-            closing = 0 if ord(character) == closing else closing
-        elif character in "\"'(":
-            closing = ord(")") if character == "(" else ord(character)
+        end: index = find_byte(data, ord(")") if data[at] == ord("(") else data[at], at + 1, size)
+        for inside in range(at, end):
+            if data[inside] in b"*\\;":
+                return True
+        at = end + 1
     return False
 
 
@@ -233,7 +242,7 @@ def _channel(colour: float, shift: index) -> float:
     return packed >> shift & 0xFF
 
 
-for _name in PROPERTIES:
+for _name in map(str.encode, PROPERTIES):
     _wanted[_name_hash(_name, 0, len(_name))] = True
 
 #: Of a document, and of an element that shows nothing whatever is in it.
