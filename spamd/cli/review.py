@@ -96,7 +96,7 @@ def _describe(database: Database, batch: held.HeldBatch) -> None:
     messages = counted(batch.messages, "message")
     said = "spam" if batch.label is Label.SPAM else "good mail"
     click.echo(f"Batch {batch.id}: {messages} of {printable(batch.user)}, to be learned as {said}")
-    click.echo(f"  {batch.explanation}")
+    click.echo(f"  {batch.reason}: {batch.explanation}")
     click.echo(
         f"  Held since {batch.began.astimezone():%F %R}. "
         f"If you do nothing, it is dropped on {batch.expires.astimezone():%F}."

@@ -176,7 +176,7 @@ def test_calibrate_proposes_a_line_for_the_config(site):
 
 def test_calibrate_does_not_vouch_for_what_too_few_lessons_cannot_show(site):
     shown = site("calibrate", "--ham-lost", "0.1%").stdout
-    assert "Too few ham lessons to vouch for 0.1%: that takes 999" in shown
+    assert "too few ham lessons to promise 0.1%: that takes 999" in shown
     assert "[thresholds]" not in shown
 
 
