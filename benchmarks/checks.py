@@ -137,7 +137,7 @@ def require_checks(daemon: Daemon, theirs: list[dict[str, str]]) -> None:
         if sum(symbol in str(headers) for headers in theirs) < 0.9 * len(theirs):
             raise SystemExit(f"rspamd did not find {symbol}: {theirs[0]}")
     with History.open(Settings(data=daemon.data)) as history:
-        ours = [record.delivery for record in search.after(history, 0, MESSAGES)]
+        ours = [record.delivery for record in search.search(history, search.Search(), MESSAGES)]
     if sum(bool(one and one.authenticated) for one in ours) < 0.9 * len(ours):
         raise SystemExit(f"spamd did not authenticate the mail: {ours[0]}")
 

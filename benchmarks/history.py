@@ -110,7 +110,7 @@ def searches(report: harness.Report, history: History, count: int) -> None:
     work = {
         name: (lambda one=one: search.search(history, one, PAGE), most) for name, (one, most) in asked.items()
     }
-    work["digest"] = lambda: search.by_digest(history, old.digest), None
+    work["digest"] = lambda: search.by_digests(history, [old.digest]), None
     work["near-duplicates"] = lambda: search.alike(history, old.digest, old.signature, limit=PAGE), None
     with Database.open(history.settings) as database:
         work["report of 30 days"] = (

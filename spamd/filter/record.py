@@ -1,5 +1,6 @@
 """Makes the history's record of one message. It holds no body text, and of outgoing mail no subject."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from email.utils import parseaddr
 
@@ -7,13 +8,13 @@ from spamd.config import Settings
 from spamd.filter.decision import Decision
 from spamd.filter.envelope import Envelope
 from spamd.filter.screening import Screening
-from spamd.labels import Verdict
 from spamd.mail import headers
 from spamd.mail.addresses import bare
 from spamd.mail.fields import MAX_FIELD
 from spamd.mail.identity import digest
 from spamd.mail.marks import other_verdict
 from spamd.mail.parse import Mail
+from spamd.model.member import Evidence
 from spamd.store.history.record import Record
 
 #: The queue id of `spamd doctor`'s messages. The MTA gives queue ids, so no outside sender can choose it.
@@ -37,12 +38,7 @@ def record_of(raw: bytes, envelope: Envelope, screening: Screening, settings: Se
     if score and settings.history.enabled:
         record.signature = screening.signature
         record.shares = {name: round(share, 2) for name, share in score.shares.items() if share}
-        private = _private_kinds(record.verdict, settings)
-        record.reasons = tuple(
-            (kind, text[:80], round(weight, 2))
-            for kind, text, weight in screening.reasons
-            if kind not in private
-        )
+        record.reasons = _without_body(screening.reasons, mail, settings)
     return record
 
 
@@ -53,11 +49,20 @@ def record_of_failure(raw: bytes, envelope: Envelope, decision: Decision, settin
     return _record(raw, envelope, Mail(parseaddr(sender)[1].lower(), subject), decision, settings)
 
 
-def _private_kinds(verdict: Verdict, settings: Settings) -> tuple[str, ...]:
-    """Single words of the body are kept only to say why a message was taken for spam."""
-    if not settings.history.subjects:
-        return "word", "title", "header"
-    return () if verdict in (Verdict.SPAM, Verdict.UNSURE) else ("word",)
+def _without_body(clues: Sequence[Evidence], mail: Mail, settings: Settings) -> tuple[Evidence, ...]:
+    """Of words that are quoted, only those of the header are kept. The others' weights are added up."""
+    header = (
+        " ".join((mail.subject, *mail.fields.values())).lower() if clues and settings.history.subjects else ""
+    )
+    kept, withheld = [], 0.0
+    for kind, text, weight in clues:
+        if kind == "word" or (kind in ("title", "header") and text not in header):
+            withheld += weight
+        else:
+            kept.append(Evidence(kind, text[:80], round(weight, 2)))
+    if withheld:
+        kept.append(Evidence("text", "words of the message, which are not kept", round(withheld, 2)))
+    return tuple(sorted(kept, key=lambda clue: -clue.weight))
 
 
 def _record(raw: bytes, envelope: Envelope, mail: Mail, decision: Decision, settings: Settings) -> Record:

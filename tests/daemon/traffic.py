@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from spamd.config import Settings
 from spamd.gateways.milter_client import deliver
-from spamd.store.history import search
 from spamd.store.history.database import History
 from tests import samples
+from tests.records import in_order
 
 
 def status(outcome):
@@ -24,7 +24,7 @@ def verdict(daemon, raw):
 
 def recorded(data):
     with History.open(Settings(data=data)) as history:
-        return list(search.after(history, 0, 100_000))
+        return in_order(history)
 
 
 @contextlib.contextmanager

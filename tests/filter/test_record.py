@@ -22,6 +22,7 @@ ENVELOPE = Envelope(
 REASONS = [
     Evidence("word", "diagnosis", 1.234),
     Evidence("title", "résumé", -0.5),
+    Evidence("title", "clinic.example", 0.5),
     Evidence("trait", "x: 1", 1),
 ]
 
@@ -45,9 +46,16 @@ def test_a_record_has_the_envelope_the_header_and_the_verdict():
     assert (one.digest, one.score, one.shares) == (digest(RAW), 0.25, {"logistic": -1.1})
 
 
-def test_a_word_of_the_body_is_kept_only_as_a_reason_for_spam():
-    assert "diagnosis" not in text_of(recorded())
-    assert recorded(Verdict.SPAM).reasons[0] == ("word", "diagnosis", 1.23)
+def test_no_word_or_link_of_the_body_is_kept_but_their_weight_is():
+    for verdict in Verdict.HAM, Verdict.SPAM:
+        reasons = recorded(verdict).reasons
+        assert "diagnosis" not in str(reasons)
+        assert "clinic" not in str(reasons)
+        assert [(kind, weight) for kind, _, weight in reasons] == [
+            ("text", 1.73),
+            ("trait", 1),
+            ("title", -0.5),
+        ]
 
 
 def test_without_subjects_and_for_outgoing_mail_no_word_is_kept():
