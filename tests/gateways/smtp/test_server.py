@@ -351,7 +351,7 @@ def test_a_large_message_is_not_held_in_memory():
 
 @pytest.mark.parametrize(("networks", "code"), [([], b"421"), (["127.0.0.2"], b"220")])
 def test_a_client_from_elsewhere_needs_to_be_listed(networks, code, monkeypatch):
-    monkeypatch.setattr(service, "_LOOPBACK", service._LOOPBACK[1:])  # Tests have no other addresses.
+    monkeypatch.setattr(service, "is_loopback", lambda _: False)  # Tests have no other addresses.
     with proxy(networks=networks) as (gateway, _), gateway.connect("127.0.0.2") as connection:
         assert connection.recv(3) == code
 

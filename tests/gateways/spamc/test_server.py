@@ -192,7 +192,7 @@ def test_a_silent_client_is_hung_up_on(cut, monkeypatch):
 
 @pytest.mark.parametrize(("networks", "admitted"), [([], False), (["127.0.0.0/24"], True)])
 def test_a_client_from_elsewhere_needs_to_be_listed(networks, admitted, monkeypatch):
-    monkeypatch.setattr(service, "_LOOPBACK", ())  # Tests have no other addresses.
+    monkeypatch.setattr(service, "is_loopback", lambda _: False)  # Tests have no other addresses.
     raw = RAW * 5000
     with Gateway(spamc, spamc={"networks": networks}) as gateway:
         assert (run_spamc(gateway, "-K")[0] == 0) is admitted
