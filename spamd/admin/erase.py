@@ -5,10 +5,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from spamd.admin.lessons import wipe_forgotten
+from spamd.config.typed import unwrapped
 from spamd.errors import SpamdError
 from spamd.learning.trainer import Progress
 from spamd.mail.addresses import canonical, mailbox, mention_of
-from spamd.store import erasure, lists, outgoing, sightings, watching
+from spamd.store import erased, erasure, lists, outgoing, sightings, watching
 from spamd.store.database import Database
 from spamd.store.history.database import History
 from spamd.store.history.erasure import Erasure
@@ -32,11 +33,11 @@ class Erased(NamedTuple):
 
 def person(database: Database, typed: str, accounts: tuple[str, ...] = ()) -> Person:
     """`accounts` adds to those that are known to be theirs."""
-    address = canonical(typed.rpartition("<")[2])
+    address = canonical(unwrapped(typed))
     user, domain = mailbox(address)
     if not (user and domain and address.isprintable()) or {" ", ",", "*"} & set(address):
         raise SpamdError(f"{typed!r} is not an address: write it whole, such as alice@example.org")
-    own = domain in {mailbox(f"@{one}")[1] for one in database.settings.site.domains}
+    own = domain in database.settings.site.domains
     # With several domains, the same name in another is somebody else.
     named = [user] if own and len(database.settings.site.domains) == 1 else []
     found = erasure.accounts_of(database, address)
@@ -51,6 +52,14 @@ def still_watched(database: Database, whom: Person) -> list[str]:
 def erase(database: Database, history: History, whom: Person, progress: Progress) -> Erased:
     traces = Erasure(history, *whom)
     traces.carry_out()
+    erased.note(database, {whom.address, *whom.accounts})
+    gone = erase_from_database(database, whom)
+    wipe_forgotten(Ledger(database), progress)
+    return gone._replace(records=len(traces.record_ids))
+
+
+def erase_from_database(database: Database, whom: Person) -> Erased:
+    """Leaves the history, and the saved model."""
     entries = _erase_entries(database, whom)
     watching.erase(database, [name for name in watching.names(database) if name.lower() in whom.accounts])
     sightings.erase(database, whom.address)
@@ -58,8 +67,7 @@ def erase(database: Database, history: History, whom: Person, progress: Progress
         outgoing.erase(database, account)
     # Last, since it forgets which accounts are theirs.
     gone = erasure.erase(database, *whom)
-    wipe_forgotten(Ledger(database), progress)
-    return Erased(len(traces.record_ids), gone.lessons, gone.votes, gone.preferences, entries)
+    return Erased(0, gone.lessons, gone.votes, gone.preferences, entries)
 
 
 def _erase_entries(database: Database, whom: Person) -> list[Entry]:

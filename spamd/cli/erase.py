@@ -53,7 +53,7 @@ def erase(settings: Settings, address: str, accounts: tuple[str, ...], yes: bool
         if not (yes or confirmed("Erase it for good?")):
             click.echo("Nothing was changed. Give --yes to go ahead.")
             sys.exit(1)
-        click.echo("Erasing. With millions of history records, this takes a few minutes.", err=True)
+        click.echo("Erasing. With millions of history records, this takes a while.", err=True)
         gone = admin.erase(database, history, whom, progress)
     click.echo(
         f"Erased: {gone.records:,} history records, {gone.lessons:,} lessons, {gone.votes:,} votes, "
@@ -61,4 +61,4 @@ def erase(settings: Settings, address: str, accounts: tuple[str, ...], yes: bool
     )
     for line in as_text(gone.entries):
         click.echo(f"  {printable(line.rstrip())}")
-    click.echo("Backups that were made before now still hold the lessons.")
+    click.echo("Older backups still hold the lessons, but a restore leaves them out.")

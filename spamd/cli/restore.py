@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
+from spamd.admin import restore as admin
+from spamd.admin.lessons import wipe_forgotten
 from spamd.cli.progress import progress
 from spamd.command import COMMAND
 from spamd.config import Settings
 from spamd.labels import Label
 from spamd.learning import trainer
-from spamd.store import backup
 from spamd.store.database import Database
-from spamd.store.errors import DamagedError
 from spamd.store.ledger import Ledger
 
 EXAMPLES = f"""\b
@@ -30,18 +30,15 @@ def restore(settings: Settings, file: Path, force: bool) -> None:
 
     FILE is a backup, or a spamd.db. It is checked before anything is changed.
     """
-    with backup.opened(settings, file) as source:
-        try:
-            with Database.open(settings) as database:
-                backup.restore(source, database, force)
-        except DamagedError:
-            if not force or settings.store.url:
-                raise
-            aside = backup.replace_damaged(source)
-            click.echo(f"The damaged database is now {aside}: delete it when all is well.")
+    restored = admin.restore(settings, file, force)
+    if restored.damaged:
+        click.echo(f"The damaged database is now {restored.damaged}: delete it when all is well.")
     with Database.open(settings) as database:
         ledger = Ledger(database)
         counts = ledger.counts()
         click.echo(f"Restored {counts[Label.SPAM]} spam and {counts[Label.HAM]} ham into {database.name}")
-        if not trainer.daemon_is_running(settings):
+        if restored.erased_again:
+            click.echo("The people who were erased after this backup was made were left out.")
+            wipe_forgotten(ledger, progress)
+        elif not trainer.daemon_is_running(settings):
             trainer.refresh(ledger, progress)

@@ -16,7 +16,8 @@ from spamd.command import COMMAND
 from spamd.config import SERVICE_CONFIG
 from spamd.config.loading import Origin
 from spamd.config.section import Address
-from spamd.config.site import Domain, PersonName
+from spamd.config.site import PersonName
+from spamd.config.typed import Domain
 from spamd.doctor.checks import examine
 from spamd.errors import SpamdError
 from spamd.setup import config, dovecot, postfix, sendmail

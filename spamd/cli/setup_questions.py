@@ -9,7 +9,8 @@ import click
 
 from spamd.config import Settings
 from spamd.config.section import Address
-from spamd.config.site import Domain, PersonName
+from spamd.config.site import PersonName
+from spamd.config.typed import Domain
 from spamd.setup import config, dovecot, postfix, sendmail
 from spamd.web import password as web_password
 
@@ -86,7 +87,7 @@ def answers_to(
 def console_password(ask: Questions, from_stdin: bool, settings: Settings) -> str | None:
     """A new one, unless one is set already."""
     if from_stdin:
-        return web_password.checked(sys.stdin.readline())
+        return web_password.read_from(sys.stdin.buffer)
     if web_password.stored_hash(settings):
         return None
     if ask.asking:

@@ -18,7 +18,7 @@ class Store(Section, frozen=True):
     max_lessons: Annotated[int, Meta(ge=1)] = 10_000
     #: Lessons, correspondents and the marks of forgotten lessons expire after this many days.
     keep_days: Annotated[int, Meta(ge=1, le=36_500)] = 365
-    #: Expiry leaves this many lessons of spam, and of ham, however old they are.
+    #: What the postmaster taught does not expire while there are only this many lessons of its label.
     min_lessons: Annotated[int, Meta(ge=0)] = 1_000
     #: How long to wait for a database that another program has locked.
     lock_wait_seconds: Annotated[float, Meta(gt=0, le=3600)] = 10

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, select
 
+from spamd.labels import Source
 from spamd.mail.addresses import bare, canonical, mailbox, mention_of
 from spamd.mail.features import correspondent
 from spamd.store import correspondents, excerpts, opinions, preferences, schema, selection
@@ -31,14 +32,12 @@ def erase(database: Database, address: str, accounts: Iterable[str] = ()) -> Era
     address, ledger = bare(address), Ledger(database)
     users = {*accounts_of(database, address), *map(str.lower, accounts)}
     with database.read() as connection:  # Apart from the writing, since it reads every excerpt.
-        named = frozenset(
-            digest
-            for table in (schema.excerpts, opinions.excerpts)
-            for digest in _naming(address, connection.execute(select(table.c.digest, table.c.mail)))
-        )
+        named = frozenset(_naming(address, connection))
     with database.write() as connection:
         chosen = sum(preferences.erase(connection, name) for name in users)
-        own = [vote for user in users for vote in selection.chosen(ledger, Selection(user=user))]
+        votes = (vote for user in users for vote in selection.chosen(ledger, Selection(user=user)))
+        # What `learn` taught bears the name "postmaster", but is not that account's mail.
+        own = [vote for vote in votes if vote.source is not Source.POSTMASTER]
         lessons = selection.forget(ledger, list({*own, *selection.chosen(ledger, Selection(named))})).erased
         hashed = correspondent(address)
         gone = [
@@ -63,11 +62,17 @@ def accounts_of(database: Database, address: str) -> set[str]:
     return {address, owner.lower() or address}
 
 
-def _naming(address: str, rows: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
+def excerpt_texts(connection: Connection) -> Iterator[tuple[bytes, str, str]]:
+    """The digest of each excerpt, its sender, and all its text."""
+    for table in (schema.excerpts, opinions.excerpts):
+        for digest, excerpt in connection.execute(select(table.c.digest, table.c.mail)):
+            with suppress(DamagedError):
+                mail = excerpts.decode(excerpt)
+                yield digest, mail.sender, " ".join((mail.sender, *mail.fields.values(), mail.text))
+
+
+def _naming(address: str, connection: Connection) -> Iterator[bytes]:
     user, whole = mailbox(address)[0], mention_of(address)
-    for digest, excerpt in rows:
-        with suppress(DamagedError):
-            mail = excerpts.decode(excerpt)
-            text = " ".join((mail.sender, *mail.fields.values(), mail.text))
-            if address == mail.sender or (user in text.lower() and whole.search(text)):
-                yield digest
+    for digest, sender, text in excerpt_texts(connection):
+        if address == sender or (user in text.lower() and whole.search(text)):
+            yield digest

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Column, Connection, Select, delete, func, select, update
 
 from spamd.config.store import Store
-from spamd.labels import SAMPLES, Label
+from spamd.labels import SAMPLES, Label, Source
 from spamd.model.tables import MAX_CORRESPONDENTS
 from spamd.store import correspondents, opinions, preferences, schema
 from spamd.store.schema import lessons
@@ -33,9 +33,12 @@ def expire(connection: Connection, settings: Store, now: datetime) -> dict[str, 
     """Return how much of each kind has gone."""
     cutoff = now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(settings.keep_days)
     before = counts(connection)
-    for label, count in before.items():
+    old = lessons.c.taught < cutoff
+    _drop(connection, select(lessons.c.digest).where(old, lessons.c.source != Source.POSTMASTER))
+    # At a site that is only taught from files, nothing else would take their place.
+    for label, count in counts(connection).items():
         if (spare := count - settings.min_lessons) > 0:
-            _drop(connection, _first_to_go(label).where(lessons.c.taught < cutoff).limit(spare))
+            _drop(connection, _first_to_go(label).where(old).limit(spare))
     enforce_cap(connection, settings)
     connection.execute(delete(schema.tallies).where(schema.tallies.c.day < cutoff.date()))
     _prune(connection, schema.tombstones.c.forgotten, cutoff, MAX_TOMBSTONES)

@@ -27,8 +27,6 @@ class Sample(NamedTuple):
 class DeletedSample(NamedTuple):
     teacher: str
     digest: bytes
-    #: None unless it is a sample in the ledger.
-    label: Label | None
 
 
 def of_user(database: Database, user: str) -> list[Sample]:
@@ -52,11 +50,8 @@ def note_deleted(database: Database, user: str, digests: Collection[bytes]) -> N
 
 
 def waiting(database: Database) -> list[DeletedSample]:
-    """The oldest first."""
-    its_vote = (votes.c.digest == deleted.c.digest) & (votes.c.teacher == deleted.c.teacher)
-    query = select(deleted, votes.c.label).outerjoin(votes, its_vote & votes.c.source.in_(SAMPLES))
     with database.read() as connection:
-        return [DeletedSample(*row) for row in connection.execute(query.order_by(votes.c.taught))]
+        return [DeletedSample(*row) for row in connection.execute(select(deleted))]
 
 
 def remove(database: Database, samples: Sequence[DeletedSample]) -> None:

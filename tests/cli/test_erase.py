@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import UTC, datetime
 
@@ -7,13 +8,13 @@ from msgspec.structs import replace
 from spamd.admin.erase import person
 from spamd.config.site import Site
 from spamd.labels import Label, Source
-from spamd.store import preferences
+from spamd.store import models, preferences
 from spamd.store.history import records
 from spamd.store.history.database import History
 from spamd.store.preferences import Preference
 from tests import samples
 from tests.records import in_order, record
-from tests.store.lessons import cli, vote
+from tests.store.lessons import cli, fingerprint, taught_by, vote
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -60,6 +61,47 @@ def test_it_asks_and_then_leaves_only_what_is_others(site, ledger):
     with History.open(site) as history:
         assert [one.id for one in in_order(history)] == [2]
     assert "0 history records, 0 lessons" in cli(site, "erase", "erica@example.org", "--yes")
+
+
+def listed(site):
+    lessons = json.loads(cli(site, "lessons", "--json"))
+    return str([(one["from"], one["votes"]) for one in lessons]) + cli(site, "lists")
+
+
+def restored(site, file):
+    cli(site, "restore", "--force", file)
+    return listed(site)
+
+
+def test_a_restore_does_not_bring_an_erased_person_back(site, ledger, tmp_path):
+    cli(site, "backup", before := tmp_path / "before")
+    assert "u42" in restored(site, before)
+    cli(site, "erase", "erica@example.org", "--yes")
+    left = listed(site)
+    assert "erica" not in (site.data / "erased").read_text()
+    (site.data / "erased").unlink()  # As on another host.
+    assert [restored(site, before) for _ in range(2)] == [left, left]
+    assert fingerprint(models.load(ledger.database)) == taught_by(ledger.lessons())
+
+    ledger.teach([vote(mail("erica@example.org", "carol"), Label.HAM)])
+    cli(site, "backup", after := tmp_path / "after")
+    assert "erica" in restored(site, after)
+
+
+@on_sqlite
+def test_nor_does_a_restore_over_a_damaged_database(site, database, tmp_path):
+    cli(site, "backup", tmp_path / "before")
+    cli(site, "erase", "erica@example.org", "--yes")
+    left = listed(site)
+    database.close()
+    (site.data / "spamd.db").write_bytes(b"damaged" * 1000)
+    assert restored(site, tmp_path / "before") == left
+
+
+@on_sqlite
+def test_erasing_the_postmasters_address_leaves_what_learn_taught(site, ledger):
+    ledger.teach([vote(samples.spam(1), Label.SPAM, Source.POSTMASTER, "postmaster")])
+    assert "0 lessons" in cli(site, "erase", "postmaster@example.org", "--account", "postmaster", "--yes")
 
 
 @on_sqlite

@@ -49,10 +49,12 @@ def test_the_running_watcher_purges_by_itself(site):
 
 
 @dovecot_only
-def test_emptying_junk_leaves_enough_spam_to_work_with(site, monkeypatch):
-    monkeypatch.setattr(purge, "LEAST_SPAM", 2)
-    site.user().append("Junk", *map(spam, range(5))).sync().delete("Junk").sync()
-    assert purged(site) == {SPAM_SAMPLE: 2}
+def test_the_samples_of_an_emptied_junk_folder_go_however_few_are_left(site):
+    alice = site.user().append("Junk", *map(spam, range(5))).append("INBOX", spam(5)).sync()
+    alice.move("INBOX", "Junk").sync()
+    assert purged(site) == {SPAM_SAMPLE: 5, SPAM: 1}
+    alice.delete("Junk").sync()
+    assert purged(site) == {SPAM: 1}
 
 
 def test_a_sample_of_sent_mail_goes_too(site):

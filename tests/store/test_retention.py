@@ -33,11 +33,20 @@ def test_a_full_ledger_needs_a_rebuild_only_once_in_a_batch_of_lessons(ledger):
 
 def test_lessons_expire_after_a_year_but_never_below_the_floor_of_their_class(ledger):
     limit(ledger, min_lessons=3)
-    ledger.teach([*map(spam, range(5)), spam(5, Source.SAMPLE), ham(0), ham(1)])
+    ledger.teach([*mixture(0, 2, Source.POSTMASTER), *(spam(n, Source.POSTMASTER) for n in (2, 3, 4))])
+    ledger.teach([spam(5, Source.SAMPLE)])
     ledger.expire(NOW + timedelta(364))
     assert (ledger.counts(), ledger.head().revision) == ({SPAM: 6, HAM: 2}, 0)
     ledger.expire(NOW + timedelta(367))
-    assert digests(ledger.lessons()) == digests([spam(2), spam(3), spam(4), ham(0), ham(1)])
+    assert digests(ledger.lessons()) == digests([ham(0), ham(1), spam(2), spam(3), spam(4)])
+
+
+def test_users_mail_expires_even_below_the_floor(ledger):
+    ledger.teach(
+        [ham(0, Source.POSTMASTER), ham(1, Source.SAMPLE), ham(2, Source.MOVE), spam(0, Source.TELL)]
+    )
+    ledger.expire(NOW + timedelta(367))
+    assert digests(ledger.lessons()) == digests([ham(0)])
 
 
 def test_everything_else_expires_too(ledger):
