@@ -20,7 +20,7 @@ from spamd.imap.search import FoundCopy, Wanted, find_copies, in_each
 from spamd.imap.session import ImapSession
 from spamd.labels import Label, Source, Verdict
 from spamd.learning.deliveries import with_delivery
-from spamd.mail import headers
+from spamd.mail import domains, headers
 from spamd.mail.addresses import of_account
 from spamd.mail.features import features
 from spamd.mail.identity import digest
@@ -52,6 +52,8 @@ class DeliveredCopy(NamedTuple):
     time: datetime
     #: It is the message itself, and no near-duplicate.
     exact: bool
+    #: It stays: it is authenticated for another domain, so it may be the mail that a phish imitates.
+    other_sender: bool
     #: Set if the recall would move it.
     copy: FoundCopy | None
 
@@ -80,8 +82,13 @@ class Result(NamedTuple):
     problems: list[Problem]
 
 
-def plan(settings: Settings, target: int | str | bytes, *, exact: bool = False) -> Plan:
-    """List the deliveries of a history id or queue id, or of a message. Nothing is changed."""
+def plan(
+    settings: Settings, target: int | str | bytes, *, exact: bool = False, any_sender: bool = False
+) -> Plan:
+    """List the deliveries of a history id or queue id, or of a message. Nothing is changed.
+
+    `exact` leaves out the near-duplicates. `any_sender` also moves those that have an `other_sender`.
+    """
     accounts = _accounts(settings)
     with History.open(settings, create=False) as history:
         named, mail = _named(history, target)
@@ -103,7 +110,8 @@ def plan(settings: Settings, target: int | str | bytes, *, exact: bool = False) 
 
     found = list(in_each(settings.imap, accounts.values(), search_account))
     copies = [copy for _, some in found if not isinstance(some, SpamdError) for copy in some]
-    deliveries = [_found(copy, described[copy.digest], named) for copy in copies]
+    spared = set() if any_sender else _from_other_senders(records, named)
+    deliveries = [_found(copy, described[copy.digest], named, copy.digest in spared) for copy in copies]
     deliveries += _not_found(records, copies, done, named)
     problems = grouped((account.key, str(error)) for account, error in found if isinstance(error, SpamdError))
     if mail := mail or (parse(original(fetched[0])) if fetched else None):
@@ -172,11 +180,22 @@ def _named(history: History, target: int | str | bytes) -> tuple[Record, Mail | 
     return record, mail
 
 
-def _found(copy: FoundCopy, record: Record, named: Record) -> DeliveredCopy:
+def _from_other_senders(records: Sequence[Record], named: Record) -> set[bytes]:
+    """The digests of the near-duplicates that prove a domain which the named message does not."""
+    proven = [
+        (one.digest, domains.of_address(one.sender))
+        for one in records
+        if one.delivery and one.delivery.authenticated
+    ]
+    its_own = {domain for message, domain in proven if message == named.digest}
+    return {message for message, domain in proven if domain not in its_own}
+
+
+def _found(copy: FoundCopy, record: Record, named: Record, spared: bool) -> DeliveredCopy:
     state = (copy.account.name, copy.title, copy.read, bool(copy.flags & Flag.ANSWERED))
-    to_move = copy if copy.role in RECALLED_FROM else None
+    to_move = copy if copy.role in RECALLED_FROM and not spared else None
     return DeliveredCopy(
-        *state, record.sender, record.subject, copy.received, copy.digest == named.digest, to_move
+        *state, record.sender, record.subject, copy.received, copy.digest == named.digest, spared, to_move
     )
 
 
@@ -195,7 +214,13 @@ def _not_found(
                 did = {one.act for one in acts[record.digest] if of_account(one.user, [recipient])}
                 state = (recipient, None, Act.READ in did or None, Act.ANSWERED in did)
                 yield DeliveredCopy(
-                    *state, record.sender, record.subject, record.time, record.digest == named.digest, None
+                    *state,
+                    record.sender,
+                    record.subject,
+                    record.time,
+                    record.digest == named.digest,
+                    False,
+                    None,
                 )
 
 

@@ -28,6 +28,7 @@ Examples:
 @click.command(epilog=EXAMPLES)
 @click.argument("message", required=False, type=click.Path(allow_dash=True, readable=False))
 @click.option("--exact", is_flag=True, help="Leave out near-duplicates.")
+@click.option("--any-sender", is_flag=True, help="Also move near-duplicates that another domain really sent.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--dry-run", "-n", is_flag=True, help="Only list the deliveries.")
 @click.option("--undo", "undone", metavar="RECALL", type=int, help="Move back what this recall moved.")
@@ -38,6 +39,7 @@ def recall(
     settings: Settings,
     message: str | None,
     exact: bool,
+    any_sender: bool,
     yes: bool,
     dry_run: bool,
     undone: int | None,
@@ -56,7 +58,7 @@ def recall(
     with Database.open(settings, create=False) as database:
         if message is not None:
             target = message if is_id(message) else only_message(message, printable(message))
-            listed = plan(settings, target, exact=exact)
+            listed = plan(settings, target, exact=exact, any_sender=any_sender)
             _recall(
                 database, listed, yes and not dry_run, not (dry_run or as_json or message == "-"), as_json
             )
@@ -101,6 +103,9 @@ def _lines(listed: Plan) -> Iterator[str]:
     read, near = sum(bool(one.read) for one in found), sum(not one.exact for one in found)
     counts = f"{counted(near, 'near-duplicate')}, {read:,} read, {len(listed.copies):,} to move"
     yield f"{counted(len(found), 'delivery', 'deliveries')}: {counts}."
+    if senders := sorted({one.sender for one in found if one.other_sender}):
+        yield f"The mail from {', '.join(senders)} stays. It is authenticated, so it may be the real mail."
+        yield "If it is spam too, give --any-sender."
     if any(one.folder is None for one in listed.deliveries):
         yield "Where no copy was found, the mail was deleted, or the address is an alias or is not watched."
     yield from (f"Not searched: {problem}" for problem in listed.problems)

@@ -29,6 +29,7 @@ _FORMS = tuple(
     )
 )
 _LOGGED_IN = re.compile(r"(?i)from \S+ +by \S+ +with (?:E|UTF8)SMTPS?A\b")
+_LOGIN = re.compile(r"\(Authenticated sender: ([^\s()]+)\)\s+by ")
 _text = lru_cache(maxsize=4096)(str)
 _MBOX_SEPARATOR = re.compile(rb"From ([^\s:]+) ")
 _ENVELOPE_FROM = re.compile(r"\(envelope-from <?([^\s<>()]*)>?\)")
@@ -93,6 +94,18 @@ def real_client(client: Client, head: bytes, relays: Sequence[Network], own_rece
         return None
     address = public(client.address)
     return Client(_text(address), client.helo, client.sender) if address else None
+
+
+def login_of(client: str, head: bytes) -> str | None:
+    """The name with which this client logged in, by the MTA's own Received field. None if it did not.
+
+    It is empty where the MTA does not write the name.
+    """
+    received = value(head, "received")[:2000]
+    named = client_in(received)
+    if not (named and ip_of(named.address) == ip_of(client) and _logged_in(received)):
+        return None
+    return found[1] if (found := _LOGIN.search(received)) else ""
 
 
 def _stored_sender(head: bytes) -> str | None:

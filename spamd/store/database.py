@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import ClassVar, Self
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, MetaData, delete, insert, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from spamd.config import Settings
@@ -21,8 +21,9 @@ from spamd.store.errors import RefusedError, StoreError
 from spamd.store.postgres import Postgres
 from spamd.store.sqlite import FILE_NAME, Sqlite
 
-__all__ = ["Database", "StoreError"]
+__all__ = ["Database", "StoreError", "copy_tables"]
 
+_ROWS_AT_ONCE = 500
 _GONE = "the database is gone. Bring it back, or restart the daemon to begin with an empty one"
 
 
@@ -154,6 +155,15 @@ class Database:
             f"{self.name} is not spamd's, or is from a newer release: upgrade spamd, or give it a database "
             "of its own with --data or `store.url`. It was left untouched"
         )
+
+
+def copy_tables(metadata: MetaData, reader: Connection, writer: Connection) -> None:
+    """Replace all rows of these tables. It works between SQLite and PostgreSQL too."""
+    for table in reversed(metadata.sorted_tables):
+        writer.execute(delete(table))
+    for table in metadata.sorted_tables:
+        for some in reader.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)).partitions():
+            writer.execute(insert(table), [row._asdict() for row in some])
 
 
 def _version(connection: Connection) -> str | None:

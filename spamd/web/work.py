@@ -49,8 +49,10 @@ def teach(database: Database, _: Progress, ids: list[int], label: Label) -> Fetc
         return teach_records(Ledger(database), history, ids, label)
 
 
-def plan_recall(database: Database, _: Progress, message: int, exact: bool) -> recalling.Plan:
-    return recalling.plan(database.settings, message, exact=exact)
+def plan_recall(
+    database: Database, _: Progress, message: int, exact: bool, any_sender: bool
+) -> recalling.Plan:
+    return recalling.plan(database.settings, message, exact=exact, any_sender=any_sender)
 
 
 def recall(database: Database, _: Progress, plan: recalling.Plan) -> recalling.Result:

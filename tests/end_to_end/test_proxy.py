@@ -9,9 +9,10 @@ import subprocess
 import pytest
 
 from tests import samples
+from tests.daemon.traffic import recorded
 from tests.end_to_end.stamps import verdict, verdict_headers
 from tests.servers.dovecot import Dovecot, version
-from tests.servers.mta import RECIPIENT, shipped
+from tests.servers.mta import LOGIN, RECIPIENT, shipped
 from tests.servers.postfix import Postfix
 from tests.servers.process import free_port, wait_until
 from tests.servers.valve import MARK, Valve
@@ -45,6 +46,7 @@ def filtered_postfix(make, folder, way, config="", main=""):
 def site(request, trained, module_folder):
     config = "[thresholds]\nspam = 0.6\nreject = 0.6\n" if request.param == "after-queue" else ""
     main = "message_size_limit = 100000\nheader_checks = regexp:{{/^Subject:/ PREPEND X-Checked: yes}}"
+    main += "\nsmtpd_sasl_authenticated_header = yes"
     folder = module_folder / request.param
     folder.mkdir()
     with filtered_postfix(trained, folder, request.param, config, main) as pair:
@@ -56,6 +58,15 @@ def test_spam_and_ham_are_tagged_and_nothing_is_rejected_after_the_queue(site):
     assert verdict(postfix.relay(b"X-Spam-Flag: NO\r\n" + samples.spam(100))) == "spam"
     assert verdict(postfix.relay(samples.ham(100), sender="")) == "ham"
     assert not daemon.metric("spamd_rejects_total")
+
+
+def test_a_user_who_logged_in_sends_outgoing_mail_and_no_stranger_can_pass_for_one(site):
+    postfix, daemon, _ = site
+    assert b"X-Spam" not in postfix.relay(samples.spam(101), login=True)
+    (sent,) = wait_until(lambda: [one for one in recorded(daemon.data) if one.outgoing], "the record")
+    assert (sent.login.partition("@")[0], sent.subject) == (LOGIN[0], "")
+    forged = b"Received: from client (localhost [127.0.0.1]) by mx.example.org with ESMTPSA id 1\r\n"
+    assert verdict(postfix.relay(forged + samples.spam(102))) == "spam"
 
 
 def test_the_sites_header_checks_still_run_once(site):

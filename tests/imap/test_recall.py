@@ -11,6 +11,7 @@ from spamd.errors import SpamdError
 from spamd.imap import auto_recall
 from spamd.imap.accounts import all_accounts
 from spamd.labels import Verdict
+from spamd.mail.delivery import Delivery
 from spamd.mail.features import features
 from spamd.mail.headers import header, value
 from spamd.mail.identity import digest
@@ -33,7 +34,7 @@ def users(site, count):
     return some
 
 
-def send(raw, *some):
+def send(raw, *some, authenticated=False):
     """Deliver it, and return the id of its record in the history."""
     mail, history = parse(raw), some[0].site.context.notebook.history
     record = Record(
@@ -44,6 +45,7 @@ def send(raw, *some):
         value(header(raw), "message-id").strip("<>"),
         features(mail).signature,
     )
+    record.delivery = Delivery(authenticated=authenticated)
     records.write(history, [record])
     for user in some:
         user.deliver(raw).sync()
@@ -95,6 +97,19 @@ def test_a_recall_moves_what_it_listed_is_no_users_move_and_can_be_undone(any_si
         recall.undo(site.database, result.id)
     bob.move("Work", "Junk").sync()
     assert (bob.name, "reported") in site.acts(VARIANT)
+
+
+@dovecot_only
+@pytest.mark.parametrize("authenticated", [False, True])
+def test_the_real_mail_that_a_phish_imitates_stays(site, authenticated):
+    alice, bob, carol = users(site, 3)
+    number = send(PHISH, alice, authenticated=authenticated)
+    send(VARIANT, bob, authenticated=authenticated)
+    send(VARIANT.replace(b"@deals.example", b"@bank.example"), carol, authenticated=True)
+    plan = recall.plan(site.settings, number)
+    assert {copy.account.name for copy in plan.copies} == {alice.name, bob.name}
+    assert [one.user for one in plan.deliveries if one.other_sender] == [carol.name]
+    assert len(recall.plan(site.settings, number, any_sender=True).copies) == 3
 
 
 def test_without_move_the_original_is_only_flagged(site, monkeypatch):

@@ -19,8 +19,9 @@ from spamd.gateways.smtp.data import stuffed
 from spamd.gateways.smtp.hop import Hop, HopError, Party, Reply, Transaction
 from spamd.gateways.smtp.retries import ALREADY_DELIVERED, PUT_OFF, Retries
 from spamd.gateways.spool import Spool
+from spamd.mail.headers import header
 from spamd.metrics import failed
-from spamd.senders.relays import Client
+from spamd.senders.relays import Client, login_of
 
 _HOP_FAILED = Reply(b"451 4.4.1 The next hop is not answering; try again later")
 _SPAM = Reply(" ".join(REJECTION).encode())
@@ -127,7 +128,11 @@ class Relay:
             recipients=tuple(_printable(recipient.path) for recipient in transaction.recipients),
             may_reject=self._service.settings().smtp.before_queue,
         )
-        decision = await self._service.decide(spool, envelope, self._verification)
+        verification = self._verification
+        if envelope.client and (login := login_of(envelope.client, header(next(spool.blocks())))) is not None:
+            envelope = replace_fields(envelope, login=login or None, outgoing=True)
+            verification = self._service.verifier.begin(None, outgoing=True)
+        decision = await self._service.decide(spool, envelope, verification)
         if decision.action is Action.DEFER:
             return _DEFERRED
         if envelope.outgoing:

@@ -1,4 +1,4 @@
-"""Finds records: by what the help desk knows of a message, by id, by digest, by likeness, and in order."""
+"""Finds records: by what the help desk knows of a message, by id, by digest, and by likeness."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -70,13 +70,8 @@ def by_id(history: History, record_id: int) -> Record | None:
         return next(blocks.fetch(connection, [record_id] if 0 < record_id < _LARGEST_ID else []), None)
 
 
-def by_digest(history: History, digest: bytes) -> list[Record]:
-    """Each delivery of one message, newest first."""
-    return by_digests(history, [digest]).get(digest, [])
-
-
 def by_digests(history: History, digests: Collection[bytes]) -> dict[bytes, list[Record]]:
-    """Much quicker than one by one. A digest with no record is left out."""
+    """Each delivery of these messages, newest first. A digest with no record is left out."""
     found: dict[bytes, list[Record]] = {}
     if digests:
         with history.read() as connection:
@@ -98,17 +93,6 @@ def alike(
     )
     with history.read() as connection:
         return list(islice(_matching(connection, [condition], since), limit))
-
-
-def after(history: History, record_id: int, limit: int = _PAGE) -> list[Record]:
-    """The next records, in the order of their ids. Ids commit in order, so a follower misses none."""
-    column = tables.blocks.c.start
-    following = select(column).where(column >= blocks.start_of(record_id + 1)).order_by(column)
-    with history.read() as connection:
-        starts = connection.scalars(following).yield_per(_PAGE)
-        ids = (one for start in starts for one in range(max(start, record_id + 1), start + blocks.SIZE))
-        with starts:
-            return list(islice(blocks.fetch(connection, ids), limit))
 
 
 def oldest(history: History) -> datetime | None:

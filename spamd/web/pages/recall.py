@@ -18,7 +18,7 @@ routes = Blueprint("recall", __name__)
 
 @routes.post("/history/<number>/recall")
 def find(number: str) -> ResponseReturnValue:
-    message, is_exact = record_named(number).id, "exact" in request.form
+    message, choices = record_named(number).id, ("exact" in request.form, "any_sender" in request.form)
     back = url_for("message.show", number=message)
     log_action("list copies", message=message)
 
@@ -26,7 +26,7 @@ def find(number: str) -> ResponseReturnValue:
         return flow.confirm("recall.html", partial(_recall, plan, back), back, plan=plan, number=message)
 
     return flow.wait_for(
-        flow.start("Looking for copies", MAILBOXES, back, ask, work.plan_recall, message, is_exact)
+        flow.start("Looking for copies", MAILBOXES, back, ask, work.plan_recall, message, *choices)
     )
 
 
