@@ -38,6 +38,7 @@ TAGS = (
     b" <i~hidden> <p~class=a> <meta~charset= <script location <base~href=//a> <form~action=a> <select>"
 )
 CSS = rb"""{ } ; : , /* */ " ' ( ) \ @media p .a * > ~ + :not( :has( [a color: rgb( url( 9 {color:red} !"""
+CSS += b" var( --a --a:"
 #: What stands before and after the repeats, and the scraps that they are made of. `~` is a space.
 PLACES = [
     *(

@@ -65,6 +65,13 @@ AWKWARD = {
     "4,000 rules for 10,000 elements": lambda: html(
         b"<style>", b"*{color:red}" * 4000, b"</style>", SPAM_TEXT, b"<p>" * MANY
     ),
+    "variables that double": lambda: html(
+        b"<style>*{--0:a;color:var(--9);",
+        b"".join(b"--%d:%b;" % (n + 1, b"var(--%d)" % n * 50) for n in range(9)),
+        b"}</style>",
+        SPAM_TEXT,
+        b"<p>x" * MANY,
+    ),
     "messages nested 10,000 deep": lambda: multipart(
         b"\r\n" + SPAM_TEXT, b"Content-Type: message/rfc822\r\n\r\n" * MANY
     ),

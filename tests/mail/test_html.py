@@ -31,6 +31,19 @@ from tests.mail.wrappings import html
         "position:absolute;top:-2000px",
         "position:absolute;clip:rect(0,0,0,0)",
         "transform:scale(0)",
+        "transform:scale(1, 0)",
+        "transform:translate(0, -9999px)",
+        "transform:rotateX(90deg)",
+        "scale:0",
+        "zoom:.01",
+        "translate:-200vw",
+        "position:fixed;bottom:9999px",
+        "position:absolute;inset:-999em auto auto 0",
+        "font-size:calc(0px)",
+        "--x:none;display:var(--x)",
+        "color:VAR( --a );--a:var(--b);--b:#fff",
+        "opacity:var(--unset, 0)",
+        "--a:0!important;--a:1;color:rgba(0,0,0,var(--a))",
     ],
 )
 def test_a_style_hides_text_inline_and_from_a_sheet(style):
@@ -52,6 +65,8 @@ def test_a_style_hides_text_inline_and_from_a_sheet(style):
         "<style>"
         + "".join(f".c{n} {{color:red}}" for n in range(5000))
         + "p {opacity:0}</style><p>filler</p>",
+        "<style>:root {--ink:#fff} p {color:var(--ink)}</style><p>filler</p>",
+        "<div style='--a:0;--b:var(--a)'><p style='--a:9em'><b style='font-size:var(--b)'>filler</b></div>",
         "<font color=FFFFFF>filler</font>",
         "<table bgcolor=navy><td><font color='#000080'>filler</font></table>",
         "<!doctype html><div style='font-size:0'><table><td>filler</table></div>",
@@ -89,6 +104,15 @@ def test_markup_hides_text(markup):
         "<style>@media only screen and (max-width:480px) "
         "{.m {display:block!important;max-height:none!important}}"
         "</style><div class=m style='display:none;max-height:0;overflow:hidden'>shown",
+        "<p style='--x:none'></p><p style='display:var(--x)'>shown",
+        "<div style='--x:none'><p style='--x:block;display:var(--x, none)'>shown",
+        "<p style='--X:none;display:var(--x)'>shown",
+        "<p style='--x:bogus;display:none;display:var(--x)'>shown",
+        "<p style='--a:var(--a) var(--a);opacity:var(--a)'>shown",
+        "<style>p {--x:none;display:var(--x)} @media (max-width:600px) {p {--x:block}}</style><p>shown",
+        "<p style='opacity:0;opacity:calc(2 - 1)'>shown",
+        "<p style='visibility:hidden;visibility:inherit;color:#fff;color:initial'>shown",
+        "<p style='zoom:0;scale:1.1;translate:-50%'>shown",
         "<noscript>shown</noscript>",
         "s<b>h</b><!-- x -->o<span hidden>x</span><font size=2>w</font><div hidden>x</div><wbr>n",
         "sh<i style='font-size:0'>x</i>o<div style='display:inline'>w</div>&#8203;n",

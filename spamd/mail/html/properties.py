@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """The CSS properties that can hide or show text, each with a reader that makes a number of its value.
 
 A reader gives None for a value that a browser ignores.
@@ -7,6 +8,7 @@ import re
 from collections.abc import Callable
 
 from spamd.mail.html.colours import INHERITED, TRANSPARENT, UNKNOWN, css_colour
+from spamd.mail.spaces import single_spaced
 
 #: In pixels. What is moved this far is out of sight.
 FAR = 500
@@ -17,14 +19,16 @@ _LENGTH = re.compile(r"([+-]?(?:\d{1,20}(?:\.\d{1,20})?|\.\d{1,20})(?:e[+-]?\d)?
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "q": 1, "rem": 16, "em": 16}
 _PIXELS |= {"ex": 8, "ch": 8, "%": 6, "vw": 6, "vh": 6, "vmin": 6, "vmax": 6}
 _RELATIVE = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
-_SIZES = re.compile(r"(?:x+-)?(?:small|large)|medium|initial|(?:calc|clamp|min|max|var)\(.*")
+_SIZES = re.compile(r"(?:x+-)?(?:small|large)|medium")
 _BOXES = re.compile(r"inherit|revert|list-item|flow-root|flex|grid|-webkit-(?:box|flex)|table(?:-[a-z-]+)?")
 _DISPLAYS = {"none": NONE, "block": BLOCK} | dict.fromkeys(("inline", "contents", "initial", "unset"), INLINE)
 _DISPLAYS |= {f"inline-{inside}": INLINE_BLOCK for inside in ("block", "flex", "grid", "table")}
+_VISIBILITIES = {"visible": 1, "hidden": 0, "collapse": 0, "inherit": INHERITED, "unset": INHERITED}
 _WORDS = re.compile(r"[^\s(),]++(?:\([^()]*+\))?")
 _NOTHING_LEFT = re.compile(
     r"rect\((?:[\s,]*+[01](?:px)?\b){4}|inset\(\s*(?:[5-9]\d|100)%\s*\)|circle\(\s*0(?:px|%)?[\s)]"
-    r"|.*(?:scale[xy]?\(\s*0?(?:\.0\d*|0)\s*[,)]|translate[xy]?\(\s*-\d{4}|opacity\(\s*0%?\s*\))"
+    r"|.*(?:scale(?:[xy]|3d)?\((?:[^(),]*+,)?\s*+0?(?:\.0\d*+|0)\s*+[,)]|rotate[xy]\(\s*+-?(?:90|270)deg"
+    r"|translate(?:[xy]|3d)?\((?:[^(),]*+,)?\s*+-?\d{4}|matrix\((?:\s*+0\s*+,){4}|opacity\(\s*+0%?\s*+\))"
 )
 
 
@@ -40,13 +44,9 @@ def _display(value: str) -> float | None:
 def _font_size(value: str) -> float | None:
     """Pixels, or if negative, a multiple of the parent's size."""
     if (size := pixels(value)) is None:
-        return (
-            -1
-            if value in ("inherit", "unset", "smaller", "larger")
-            else 16
-            if _SIZES.fullmatch(value)
-            else None
-        )
+        if value in ("inherit", "unset", "smaller", "larger"):
+            return -1
+        return 16 if _SIZES.fullmatch(value) else None
     unit = value.lstrip("0123456789.+")
     return None if size < 0 else -size / _PIXELS[unit] * _RELATIVE[unit] if unit in _RELATIVE else size
 
@@ -91,6 +91,14 @@ def _is_far(value: str) -> bool:
     return not -FAR < (pixels(value) or 0) < 10 * FAR
 
 
+def _any_is_far(value: str) -> bool:
+    return any(map(_is_far, value.split()))
+
+
+def _shrinks_away(value: str) -> bool:
+    return any(factor is not None and 0 <= factor < 0.1 for factor in map(_opacity, value.split()[:2]))
+
+
 def _margin_is_far_back(value: str) -> bool:
     sides = value.split() or [""]
     return _is_far_back(sides[0]) or _is_far_back(sides[-1 if len(sides) != 3 else 1])
@@ -105,7 +113,7 @@ Reader = Callable[[str], float | None]
 #: These are read one by one, by their place here.
 VALUED: dict[str, Reader] = {
     "display": _display,
-    "visibility": {"visible": True, "initial": True, "hidden": False, "collapse": False}.get,
+    "visibility": _VISIBILITIES.get,
     "opacity": _opacity,
     "font-size": _font_size,
     "color": _colour,
@@ -122,34 +130,53 @@ FLAT: dict[str, Reader] = {
     **dict.fromkeys(("height", "max-height", "width", "max-width"), _is_flat),
     "line-height": lambda value: pixels(value) == 0,
 }
-OFFSETS: dict[str, Reader] = {"left": _is_far, "top": _is_far, "right": _is_far, "clip": _leaves_nothing}
+OFFSETS: dict[str, Reader] = {
+    **dict.fromkeys(("left", "top", "right", "bottom"), _is_far),
+    "inset": _any_is_far,
+    "clip": _leaves_nothing,
+}
 VANISHING: dict[str, Reader] = {
     **dict.fromkeys(("clip-path", "transform", "filter"), _leaves_nothing),
     **dict.fromkeys(("margin-left", "margin-top"), _is_far_back),
+    "translate": _any_is_far,
+    "scale": _shrinks_away,
+    "zoom": lambda value: _shrinks_away(value) and _opacity(value) != 0,
     "margin": _margin_is_far_back,
     "content-visibility": lambda value: value == "hidden",
 }
 
 _READERS = VALUED | PICTURES | PROPS | FLAT | OFFSETS | VANISHING
-#: For each property, where a style keeps it and what reads it. A style has 32 places.
+#: For each property, where a style keeps it and what reads it. A style has 40 places.
 PROPERTIES = {name: (place, read) for place, (name, read) in enumerate(_READERS.items())}
 PROPERTIES["font"] = PROPERTIES["font-size"][0], _font
 PROPERTIES["background"] = PROPERTIES["background-color"]
 PROPERTIES["overflow-x"] = PROPERTIES["overflow-y"] = PROPERTIES["overflow"]
+
+#: Values that any property takes, and that we do not work out. They undo an earlier value, and hide nothing.
+_UNWORKED = re.compile(r"initial|inherit|unset|revert(?:-layer)?|.*\b(?:var|calc|min|max|clamp|env)\(.*")
+_HARMLESS: dict[str, float] = {"display": INLINE, "visibility": 1, "opacity": 1, "font": 16, "font-size": 16}
+_HARMLESS |= dict.fromkeys(("color", "-webkit-text-fill-color", "background", "background-color"), UNKNOWN)
+_PLAIN_SUM = re.compile(r"calc\( ?([\w.%+-]++) ?\)")
 
 _COMMENT_OR_STRING = re.compile(r"""/\*.*?(?:\*/|\Z)|"[^"\n]*+"|'[^'\n]*+'|(?<=url\()[^()"']++""", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))")
 _MAX_DECLARATION = 200
 
 
-def declaration(text: str) -> tuple[int, float, bool] | None:
-    """Its place, its value, and whether it is important. None if it is invalid, or cannot hide text."""
-    name, _, value = " ".join(text.lower().split())[:_MAX_DECLARATION].partition(":")
+def declaration(text: str) -> tuple[int, float, bool, bool] | None:
+    """Its place and value, whether it is important, and whether it uses a variable.
+
+    None if it is invalid, or cannot hide text.
+    """
+    name, _, value = single_spaced(text.lower())[:_MAX_DECLARATION].partition(":")
     value, mark, rest = value.partition("!")
-    if not (known := PROPERTIES.get(name.strip())) or (mark and rest.strip() != "important"):
+    name, value = name.strip(), value.strip()
+    if not (known := PROPERTIES.get(name)) or (mark and rest.strip() != "important"):
         return None
-    parsed = known[1](value.strip())
-    return None if parsed is None else (known[0], parsed, bool(mark))
+    parsed = known[1](_PLAIN_SUM.sub(r"\1", value) if "calc(" in value else value)
+    if parsed is None and _UNWORKED.fullmatch(value):
+        parsed = _HARMLESS.get(name, 0)
+    return None if parsed is None else (known[0], parsed, bool(mark), "var(" in value)
 
 
 def simplified(block: str) -> str:

@@ -33,10 +33,11 @@ def read_html(html: str) -> Page:
 
 
 def _is_swollen(document: Document, size: int, elements: int) -> bool:
-    if size * elements < _HARMLESS_COPIES:
+    formatting = list(document.iter_elements(_FORMATTING)) if size * elements > _HARMLESS_COPIES else []
+    if size * len(formatting) < _HARMLESS_COPIES:
         return False
     total = 0
-    for element in document.iter_elements(_FORMATTING):
+    for element in formatting:
         for name in element.attrs:
             total += len(element.attr(name) or "") + 1
         if total > 10 * size:

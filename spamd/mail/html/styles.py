@@ -11,10 +11,11 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.string import strcspn
-from cython.cimports.native import Bytes, find_byte, index, u32
+from cython.cimports.native import Bytes, find_byte, index, u32, u64
 
 from spamd.mail.html import colours, properties
 from spamd.mail.html.properties import PROPERTIES, declaration, simplified
+from spamd.mail.html.variables import Source
 
 #: In pixels. Smaller text is a grey line.
 MIN_SIZE = cython.declare(cython.double, 3.5)
@@ -37,14 +38,14 @@ SIZE = cython.declare(index, PROPERTIES["font-size"][0])
 COLOUR = cython.declare(index, PROPERTIES["color"][0])
 FILL = cython.declare(index, PROPERTIES["-webkit-text-fill-color"][0])
 GROUND = cython.declare(index, PROPERTIES["background-color"][0])
-POSITIONED = cython.declare(u32, _mask(["position"]))
-CLIPS = cython.declare(u32, _mask(["overflow"]))
-INDENTED = cython.declare(u32, _mask(["text-indent"]))
-PICTURES = cython.declare(u32, _mask(properties.PICTURES))
-PROPS = cython.declare(u32, _mask(properties.PROPS))
-FLAT = cython.declare(u32, _mask(properties.FLAT))
-OFFSETS = cython.declare(u32, _mask(properties.OFFSETS))
-VANISHING = cython.declare(u32, _mask(properties.VANISHING))
+POSITIONED = cython.declare(u64, _mask(["position"]))
+CLIPS = cython.declare(u64, _mask(["overflow"]))
+INDENTED = cython.declare(u64, _mask(["text-indent"]))
+PICTURES = cython.declare(u64, _mask(properties.PICTURES))
+PROPS = cython.declare(u64, _mask(properties.PROPS))
+FLAT = cython.declare(u64, _mask(properties.FLAT))
+OFFSETS = cython.declare(u64, _mask(properties.OFFSETS))
+VANISHING = cython.declare(u64, _mask(properties.VANISHING))
 UNKNOWN = cython.declare(cython.double, colours.UNKNOWN)
 INHERITED = cython.declare(cython.double, colours.INHERITED)
 
@@ -56,30 +57,37 @@ _wanted = cython.declare(cython.uchar[4096])
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class Style:
     """The values that one block of declarations sets, or several in the order of the cascade."""
 
-    _values = cython.declare(cython.double[32])
+    _values = cython.declare(cython.double[40])
     #: Which places are set, which are important, and which are set to true.
-    _set: u32
-    _important: u32
-    _true: u32
+    _set: u64
+    _important: u64
+    _true: u64
+    #: What it was read from. It is read again for each element if it uses a variable.
+    source: Source = cython.declare(object, visibility="readonly")
+    #: Whether it sets or uses any, and whether it uses any.
+    has_variables = cython.declare(cython.bint, visibility="readonly")
+    uses_variables = cython.declare(cython.bint, visibility="readonly")
 
     def then(self, later: Style) -> Style:
         """The cascade of the two."""
-        if not (self._set and later._set):
-            return self if self._set else later
+        if self is NO_STYLE or later is NO_STYLE:
+            return later if self is NO_STYLE else self
         both: Style = Style.__new__(Style)
-        both._values, both._set, both._important, both._true = (
-            self._values,
-            self._set,
-            self._important,
-            self._true,
-        )
-        for place in range(32):
+        both._values, both._set = self._values, self._set
+        both._important, both._true = self._important, self._true
+        both.source = self.source, later.source
+        both.has_variables = self.has_variables or later.has_variables
+        both.uses_variables = self.uses_variables or later.uses_variables
+        place: index = 0
+        while later._set >> place:
             if later._set >> place & 1:
                 both._put(place, later._values[place], later._important >> place & 1)
+            place += 1
         return both
 
     def parts_words(self, is_block: cython.bint) -> bool:
@@ -87,8 +95,8 @@ class Style:
         return bool(self._values[DISPLAY] >= BLOCK if self._set >> DISPLAY & 1 else is_block)
 
     @cython.cfunc
-    def _put(self, place: index, value: float, is_important: u32) -> cython.void:
-        bit: u32 = 1 << place
+    def _put(self, place: index, value: float, is_important: u64) -> cython.void:
+        bit: u64 = cython.cast(u64, 1) << place
         if is_important or not self._important & bit:
             self._values[place] = value
             self._set |= bit
@@ -102,7 +110,7 @@ class Style:
 
     @cython.cfunc
     def _is_out_of_sight(self, tag: str, is_block: cython.bint) -> cython.bint:
-        true: u32 = self._true
+        true: u64 = self._true
         if true & VANISHING or (true & POSITIONED and true & OFFSETS):
             return True
         is_flat = true & FLAT and true & CLIPS and not true & PROPS
@@ -123,11 +131,18 @@ def style_of(block: str) -> Style:
     start: index = 0
     while start < len(text):
         end: index = find_byte(data, ord(";"), start, len(text))
-        if _wanted[_name_hash(data, start, end)] and (declared := _remembered(data[start:end])):
-            place, value, is_important = declared
+        while data[start] in b" \t\r\n":
+            start += 1
+        if data[start] == ord("-") and data[start + 1] == ord("-"):
+            style.has_variables = True
+        elif _wanted[_name_hash(data, start, end)] and (declared := _remembered(data[start:end])):
+            place, value, is_important, has_variable = declared
             style._put(place, value, is_important)
+            if has_variable:
+                style.has_variables = style.uses_variables = True
         start = end + 1
-    return style if style._set else NO_STYLE
+    style.source = block
+    return style if style._set or style.has_variables else NO_STYLE
 
 
 @cython.cfunc
@@ -194,7 +209,8 @@ class Look:
         ground = UNKNOWN if style._true & PICTURES else style._get(GROUND, 0)
         ground = _over(colour if ground == INHERITED else ground, self._ground)
         size = size if size >= 0 else min(-size * self._size, 1000)
-        return _look(style._get(VISIBILITY, self._visible), size, opacity, colour, ground)
+        visible = style._get(VISIBILITY, INHERITED)
+        return _look(self._visible if visible == INHERITED else visible, size, opacity, colour, ground)
 
 
 @cython.cfunc
@@ -214,8 +230,8 @@ def _look(visible: float, size: float, opacity: float, colour: float, ground: fl
 
 @cython.cfunc
 def _over(colour: float, ground: float) -> float:
-    share = 1 if colour == UNKNOWN else _channel(colour, 0) / 255
-    if share == 1 or ground == UNKNOWN:
+    share: float = 1 if colour == UNKNOWN else _channel(colour, 0) / 255
+    if share in (0, 1) or ground == UNKNOWN:
         return colour if share == 1 else ground
     mixed: u32 = 0xFF
     for shift in range(8, 32, 8):
@@ -242,8 +258,12 @@ def _channel(colour: float, shift: index) -> float:
     return packed >> shift & 0xFF
 
 
-for _name in map(str.encode, PROPERTIES):
-    _wanted[_name_hash(_name, 0, len(_name))] = True
+def _want(name: bytes) -> None:
+    _wanted[_name_hash(name, 0, len(name))] = True
+
+
+for _name in PROPERTIES:
+    _want(_name.encode())
 
 #: Of a document, and of an element that shows nothing whatever is in it.
 USUAL, GONE = _look(1, 16, 1, colours.BLACK, colours.WHITE), _look(0, 0, 0, colours.BLACK, colours.WHITE)

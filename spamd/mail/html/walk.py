@@ -6,6 +6,7 @@ from turbohtml import Doctype, Document, Element, Node, Text
 
 from spamd.mail.html.elements import BLOCKS, NOT_TEXT, WITH_ATTRIBUTES, style_of_attributes
 from spamd.mail.html.styles import GONE, NO_STYLE, USUAL, Look, Style, style_of
+from spamd.mail.html.variables import Allowance, Scope
 
 _LINKING = {"a": "href", "area": "href", "form": "action", "frame": "src"}
 _LINK_COLOUR, _USUAL_SIZE = style_of("color:#0000ee"), style_of("font-size:16px")
@@ -25,6 +26,11 @@ def walk(
 class _Walker:
     sheets: dict[Element, tuple[Style, Style]]
     attributes: dict[Element, Style]
+    #: Most `style` attributes are repeated.
+    inline: dict[str, Style]
+    #: Of the nearest element that has variables: on a desktop, and on a phone.
+    scopes: tuple[Scope | None, Scope | None]
+    allowance: Allowance | None
     #: Without a doctype, a table does not inherit its font size.
     has_quirks: cython.bint
     shown: list[str]
@@ -40,6 +46,7 @@ class _Walker:
         }
         self.has_quirks = Doctype not in map(type, document)
         self.shown, self.hidden, self.links = [], [], []
+        self.inline, self.scopes = {}, (None, None)
 
     @cython.cfunc
     def visit(self, parent: Node, look: Look, on_phone: Look) -> None:
@@ -60,10 +67,15 @@ class _Walker:
     @cython.cfunc
     def _element(self, element: Element, outer: Look, outer_on_phone: Look) -> None:
         tag: str = element.tag
+        if self.is_parted and tag == "br":
+            return
         is_block = tag in BLOCKS
         if not is_block and tag in NOT_TEXT:
             return
         style, style_on_phone = self._styles(element, tag)
+        scopes = self.scopes
+        if style.has_variables or (style_on_phone is not style and style_on_phone.has_variables):
+            style, style_on_phone = self._resolved(style, style_on_phone)
         look = on_phone = outer.within(style, tag, is_block) if style is not NO_STYLE else outer
         if style_on_phone is not style or outer_on_phone is not outer:
             on_phone = outer_on_phone.within(style_on_phone, tag, is_block)
@@ -78,6 +90,19 @@ class _Walker:
         else:
             self.visit(element, look, on_phone)
         self._part(gap)
+        self.scopes = scopes
+
+    @cython.cfunc
+    def _resolved(self, desktop: Style, phone: Style) -> tuple[Style, Style]:
+        """Enters the scope of the element's variables, and gives its styles with their values."""
+        allowance = self.allowance = self.allowance or Allowance()
+        outer, outer_on_phone = self.scopes
+        scope = on_phone = Scope(desktop.source, outer, allowance)
+        if phone is not desktop or outer_on_phone is not outer:
+            on_phone = Scope(phone.source, outer_on_phone, allowance)
+        self.scopes = scope, on_phone
+        resolved = _with_values(desktop, scope)
+        return resolved, resolved if on_phone is scope else _with_values(phone, on_phone)
 
     @cython.cfunc
     def _part(self, is_gap: cython.bint) -> cython.void:
@@ -101,10 +126,18 @@ class _Walker:
             default = _LINK_COLOUR.then(default)
         elif self.has_quirks and tag == "table":
             default = _USUAL_SIZE.then(default)
-        own = style_of(block) if (block := element.attr("style")) else NO_STYLE
+        own = NO_STYLE
+        if block := element.attr("style"):
+            own = self.inline.get(block) or self.inline.setdefault(block, style_of(block))
         if not (self.sheets and (sheets := self.sheets.get(element))):
             style = own if default is NO_STYLE else default.then(own)
             return style, style
         desktop, phone = sheets
         style = default.then(desktop).then(own)
         return style, style if phone is desktop else default.then(phone).then(own)
+
+
+@cython.cfunc
+def _with_values(style: Style, scope: Scope) -> Style:
+    block = scope.resolved() if style.uses_variables else None
+    return style if block is None else style_of(block)
