@@ -21,7 +21,7 @@ from spamd.config import Settings
 from spamd.config.store import Store
 from spamd.filter.envelope import Envelope
 from spamd.filter.record import record_of
-from spamd.filter.screening import decide, read
+from spamd.filter.screening import screen
 from spamd.labels import Verdict
 from spamd.learning.trainer import current
 from spamd.mail.delivery import Delivery
@@ -46,8 +46,9 @@ def real_records(folder: Path) -> list[Record]:
     with Database.open(settings) as database:
         scorer = current(database).scorer
     raws = [path.read_bytes() for _, path in unseen + harness.corpus("spamassassin")[::3]]
-    screenings = (decide(read(raw, settings), envelope, scorer, settings, recorded=True) for raw in raws)
-    return [record_of(raw, envelope, one, settings) for raw, one in zip(raws, screenings, strict=True)]
+    return [
+        record_of(raw, envelope, screen(raw, envelope, scorer, settings), settings, scorer) for raw in raws
+    ]
 
 
 def varied(real: list[Record], count: int) -> Iterator[Record]:

@@ -3,73 +3,65 @@
 While the database fails, the workers keep what they have. The trainer reports that failure.
 """
 
-import pickle
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import Any
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from spamd import metrics
 from spamd.config import Settings
-from spamd.daemon.shared_memory import DoubleBuffer
+from spamd.daemon.children import start_thread
+from spamd.daemon.shared_memory import Live
 from spamd.filter.knowledge import NOTHING_KNOWN, Knowledge
 from spamd.learning.knowledge import FOLLOWERS
 from spamd.store.database import Database, StoreError
 
 _POLL_SECONDS = 0.4
 _RETRY_SECONDS = 30
-_PART_SIZE = 256 * 1024 * 1024  # Pages that are never written cost nothing.
 
 
 class LiveKnowledge:
     """Make it before the fork. Called, it gives the knowledge as it was last published."""
 
     def __init__(self) -> None:
-        self.buffers: Mapping[str, DoubleBuffer] = {part: DoubleBuffer(_PART_SIZE) for part in FOLLOWERS}
-        self._generations = dict.fromkeys(FOLLOWERS, 0)
-        self._known = NOTHING_KNOWN
+        self.parts = {name: Live(nothing) for name, nothing in NOTHING_KNOWN._asdict().items()}
 
     @property
     def is_published(self) -> bool:
-        return all(buffer.generation for buffer in self.buffers.values())
+        return all(part.is_published for part in self.parts.values())
 
     def __call__(self) -> Knowledge:
-        for part, buffer in self.buffers.items():
-            if (generation := buffer.generation) != self._generations[part]:
-                self._known = self._known._replace(**{part: _read(buffer)})
-                self._generations[part] = generation
-        return self._known
-
-
-def _read(buffer: DoubleBuffer) -> Any:
-    """Copied first, since a slot that is being overwritten must never be unpickled."""
-
-    def copy(at: int) -> bytes:
-        slot = buffer.slots[at]
-        return bytes(slot[8 : 8 + int.from_bytes(slot[:8])])
-
-    return pickle.loads(buffer.read(copy))
+        return Knowledge(*[part() for part in self.parts.values()])
 
 
 def publish(settings: Callable[[], Settings], live: LiveKnowledge, stop: threading.Event) -> None:
-    """Each part has a thread, so that a slow one does not delay a new block entry."""
+    """One transaction asks what has changed. Each part loads on a thread, so none delays the others."""
     database = Database(settings())
+    followers = {name: make() for name, make in FOLLOWERS.items()}
+    loading: set[str] = set()
 
-    def follow(part: str) -> None:
-        news = FOLLOWERS[part]()
-        while not stop.is_set():
-            database.settings = settings()
-            try:
-                with suppress(StoreError):
-                    if (value := news(database)) is not None:
-                        packed = pickle.dumps(value)
-                        live.buffers[part].post(len(packed).to_bytes(8) + packed)
-            except Exception as error:  # noqa: BLE001 - the edge: the workers keep what they have.
-                metrics.failed("publisher", error)
-                news = FOLLOWERS[part]()
-                stop.wait(_RETRY_SECONDS)
-            stop.wait(_POLL_SECONDS)
+    def load(name: str) -> None:
+        with _outliving_faults(on_fault=lambda: followers.update({name: FOLLOWERS[name]()})):
+            if (value := followers[name](database)) is not None:
+                live.parts[name].post(value)
+        loading.remove(name)
 
-    for part in FOLLOWERS:
-        threading.Thread(target=follow, args=(part,), daemon=True).start()
-    stop.wait()
+    while not stop.is_set():
+        database.settings = settings()
+        with _outliving_faults(), database.read():
+            for name in followers.keys() - loading:
+                if followers[name].is_behind(database):
+                    loading.add(name)
+                    start_thread("publisher", load, name)
+        stop.wait(_POLL_SECONDS)
+
+
+@contextmanager
+def _outliving_faults(on_fault: Callable[[], None] = lambda: None) -> Iterator[None]:
+    try:
+        with suppress(StoreError):
+            yield
+    except Exception as error:  # noqa: BLE001 - the edge: the workers keep what they have.
+        metrics.failed("publisher", error)
+        on_fault()
+        time.sleep(_RETRY_SECONDS)

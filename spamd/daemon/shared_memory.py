@@ -7,15 +7,14 @@ writer that dies halfway leaves the last good value in place.
 import mmap
 import pickle
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Generic, TypeVar
 
-from spamd.config import Settings
 from spamd.model.learner import Learner
 from spamd.model.scorer import Scorer
 
 T = TypeVar("T")
 
-_SETTINGS_SIZE = 16 * 1024 * 1024  # Pages that are never written cost nothing.
+_LARGEST_VALUE = 256 * 1024 * 1024  # Pages that are never written cost nothing.
 
 
 class DoubleBuffer:
@@ -60,17 +59,27 @@ class LiveModel:
         return self._buffer.read(lambda at: use(self._scorers[at] if self.is_published else None))
 
 
-class LiveSettings:
-    """Called, it gives the settings as the supervisor last posted them."""
+class Live(Generic[T]):
+    """Called, it gives a copy of the value that was last posted. Each process unpickles that once."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._buffer = DoubleBuffer(_SETTINGS_SIZE)
-        self._seen = 0, settings
+    def __init__(self, first: T) -> None:
+        self._buffer = DoubleBuffer(_LARGEST_VALUE)
+        self._seen = 0, first
 
-    def post(self, settings: Settings) -> None:
-        self._buffer.post(pickle.dumps(settings))
+    @property
+    def is_published(self) -> bool:
+        return self._buffer.generation > 0
 
-    def __call__(self) -> Settings:
+    def post(self, value: T) -> None:
+        pickled = pickle.dumps(value)
+        self._buffer.post(len(pickled).to_bytes(8) + pickled)
+
+    def __call__(self) -> T:
         if (generation := self._buffer.generation) != self._seen[0]:
-            self._seen = generation, pickle.loads(self._buffer.read(lambda at: bytes(self._buffer.slots[at])))
+            self._seen = generation, pickle.loads(self._buffer.read(self._copy))
         return self._seen[1]
+
+    def _copy(self, at: int) -> bytes:
+        """A slot that is being overwritten must never be unpickled."""
+        slot = self._buffer.slots[at]
+        return bytes(slot[8 : 8 + int.from_bytes(slot[:8])])

@@ -28,7 +28,7 @@ from spamd.daemon.notify import notify
 from spamd.daemon.pool import MOST_SLOW, WorkerPool
 from spamd.daemon.publisher import LiveKnowledge
 from spamd.daemon.recorder import Outbox
-from spamd.daemon.shared_memory import LiveModel, LiveSettings
+from spamd.daemon.shared_memory import Live, LiveModel
 from spamd.daemon.training import follow
 from spamd.daemon.work_queue import WorkQueue
 from spamd.daemon.workers import PROBE, Dispatcher, work
@@ -88,7 +88,7 @@ def _refuse_a_foreign_database(settings: Settings) -> None:
         pass
 
 
-def _watch(settings: LiveSettings, model: LiveModel, stop: threading.Event) -> None:
+def _watch(settings: Live[Settings], model: LiveModel, stop: threading.Event) -> None:
     """The watcher asks the model about kept mail, so that it samples no spam that nobody moved."""
 
     def current_score(mail: Mail) -> float | None:
@@ -106,7 +106,7 @@ class _Supervisor:
         self._origin, self._listeners, self._queue = origin, listeners, WorkQueue()
         # Its own copy: it may hold rights that its children lack, and must not unpickle their memory.
         self._settings = settings
-        self._live = live = LiveSettings(settings)
+        self._live = live = Live(settings)
         self._model = model = LiveModel()
         self._knowledge = knowledge = LiveKnowledge()
         Database.may_create = lambda: not model.is_published

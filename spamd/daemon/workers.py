@@ -24,6 +24,7 @@ from spamd.filter.knowledge import Knowledge
 from spamd.filter.record import is_test, record_of, record_of_failure
 from spamd.filter.screening import decide, read
 from spamd.labels import Verdict
+from spamd.model.scorer import Scorer
 
 
 class Answer(msgspec.Struct, array_like=True):
@@ -61,13 +62,14 @@ def work(
         try:
             now, known = settings(), knowledge()
             reading = read(raw, now, envelope)
-            screening = model.read(
-                lambda scorer: decide(reading, envelope, scorer, now, known, recorded=True)
-            )
-            links = screening.mail.links if now.dns.lists else ()
-            noted = notes(record_of(raw, envelope, screening, now), screening.sample)
-            reply = _encode(Answer(screening.decision, noted, links))
-            return reply if len(reply) <= LARGEST_REPLY else _encode(Answer(screening.decision))
+
+            def judge(scorer: Scorer | None) -> Answer:
+                screening = decide(reading, envelope, scorer, now, known)
+                noted = notes(record_of(raw, envelope, screening, now, scorer), screening.sample)
+                return Answer(screening.decision, noted, screening.mail.links if now.dns.lists else ())
+
+            reply = _encode(judged := model.read(judge))
+            return reply if len(reply) <= LARGEST_REPLY else _encode(Answer(judged.decision))
         except SpamdError as error:
             return _encode(str(error))
         except Exception as error:  # noqa: BLE001 - the edge: the mail goes on.

@@ -97,8 +97,8 @@ class Weeks:
     def _deliver(self, mail: Invented) -> Record:
         settings = self._database.settings
         reading = read(mail.raw, settings, mail.envelope)
-        screening = decide(reading, mail.envelope, self._scorer, settings, self._knowledge, recorded=True)
-        record = record_of(mail.raw, mail.envelope, screening, settings)
+        screening = decide(reading, mail.envelope, self._scorer, settings, self._knowledge)
+        record = record_of(mail.raw, mail.envelope, screening, settings, self._scorer)
         record.time = mail.time
         self._records.append(record)
         act = Act.JUNKED if record.verdict is Verdict.SPAM else Act.DELIVERED

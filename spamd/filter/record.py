@@ -8,19 +8,26 @@ from spamd.config import Settings
 from spamd.filter.decision import Decision
 from spamd.filter.envelope import Envelope
 from spamd.filter.screening import Screening
+from spamd.filter.verdicts import without_checks
 from spamd.mail import headers
 from spamd.mail.addresses import bare
 from spamd.mail.fields import MAX_FIELD
 from spamd.mail.identity import digest
 from spamd.mail.marks import other_verdict
 from spamd.mail.parse import Mail
+from spamd.model.evidence import reasons
 from spamd.model.member import Evidence
+from spamd.model.scorer import Scorer
 from spamd.store.history.record import Record
 
 #: The queue id of `spamd doctor`'s messages. The MTA gives queue ids, so no outside sender can choose it.
 TEST_QUEUE_ID = "doctor"
 #: Postfix takes no more for one message.
 MAX_RECIPIENTS = 1000
+#: The most that are kept for spam, and against it.
+_CLUES = 3
+#: Under this score, with and without the sender checks, no clues are kept. They cost as much as the score.
+_CLEARLY_GOOD = 0.05
 
 
 def is_test(envelope: Envelope) -> bool:
@@ -28,17 +35,22 @@ def is_test(envelope: Envelope) -> bool:
     return envelope.queue_id == TEST_QUEUE_ID
 
 
-def record_of(raw: bytes, envelope: Envelope, screening: Screening, settings: Settings) -> Record:
-    mail, score = screening.mail, screening.score
+def record_of(
+    raw: bytes, envelope: Envelope, screening: Screening, settings: Settings, scorer: Scorer | None = None
+) -> Record:
+    """With the scorer that gave the score, the record has its reasons."""
+    mail, score, found = screening.mail, screening.score, screening.features
     record = _record(raw, envelope, mail, screening.decision, settings)
     record.score, record.rule = screening.decision.score, screening.rule
     if envelope.outgoing:
         return record
     record.other_filter, record.other_spam = other_verdict(raw) or ("", None)
-    if score and settings.history.enabled:
-        record.signature = screening.signature
+    if score and found and settings.history.enabled:
+        record.signature = found.signature
         record.shares = {name: round(share, 2) for name, share in score.shares.items() if share}
-        record.reasons = _without_body(screening.reasons, mail, settings)
+        if scorer and max(score.value, without_checks(score, settings)) >= _CLEARLY_GOOD:
+            clues = reasons(scorer, mail, found, settings.model.kind, _CLUES, score)
+            record.reasons = _without_body(clues, mail, settings)
     return record
 
 

@@ -3,7 +3,6 @@
 It has two steps. `read` is the slow one, and depends on nothing learned. `decide` can be repeated.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,17 +18,14 @@ from spamd.filter.samples import sample_of
 from spamd.mail.features import Features, features
 from spamd.mail.parse import Mail, parse
 from spamd.model.evidence import reasons
-from spamd.model.member import Evidence
 from spamd.model.members.correspondents import Correspondents
 from spamd.model.scorer import Score, Scorer
 from spamd.senders.assessment import assess
 from spamd.senders.authentication import UNCHECKED, Authentication
 from spamd.senders.reported import with_reported
 
-#: Clues each way: for a client that asks why, and for the history.
-_EXPLAINED, _RECORDED = 10, 3
-#: Under this score the history keeps the members' shares alone. Clues cost as much as the score itself.
-_CLEARLY_GOOD = 0.05
+#: Clues each way, for a client that asks why.
+_EXPLAINED = 10
 _FROM_A_FILE = Envelope()
 
 
@@ -47,9 +43,9 @@ class Screening(NamedTuple):
     decision: Decision
     #: What to learn as a spam sample, where the sender checks or a trap address prove the mail to be spam.
     sample: Mail | None = None
-    #: These three are for the history. `rule` is the list entry or preference that decided, in words.
-    signature: bytes = b""
-    reasons: Sequence[Evidence] = ()
+    #: What the score was made from. None for outgoing mail.
+    features: Features | None = None
+    #: The list entry or preference that decided, in words.
     rule: str = ""
 
 
@@ -78,13 +74,8 @@ def decide(
     scorer: Scorer | None,
     settings: Settings,
     knowledge: Knowledge = NOTHING_KNOWN,
-    *,
-    recorded: bool = False,
 ) -> Screening:
-    """The first that applies decides: GTUBE, the postmaster's entries, the recipient's moves, the score.
-
-    `recorded` asks for the reasons that the history keeps.
-    """
+    """The first that applies decides: GTUBE, the postmaster's entries, the recipient's moves, the score."""
     if not (envelope.outgoing or reading.mail.delivery):
         reading = _assessed(reading, scorer, settings, knowledge)
     mail, found, kind = reading.mail, reading.features, settings.model.kind
@@ -100,13 +91,9 @@ def decide(
         return Screening(
             mail, score, replace(decision, action=_outgoing_action(envelope, settings, knowledge))
         )
-    clues: Sequence[Evidence] = ()
-    kept = recorded and settings.history.enabled and score and score.value >= _CLEARLY_GOOD
-    if scorer and (envelope.explain or kept):
-        clues = reasons(scorer, mail, found, kind, _EXPLAINED if envelope.explain else _RECORDED, score)
-    if envelope.explain:
-        decision = replace(decision, reasons=tuple(clues))
-    return Screening(mail, score, decision, sample, found.signature, clues, rule)
+    if scorer and envelope.explain:
+        decision = replace(decision, reasons=tuple(reasons(scorer, mail, found, kind, _EXPLAINED, score)))
+    return Screening(mail, score, decision, sample, found, rule)
 
 
 def _assessed(reading: Reading, scorer: Scorer | None, settings: Settings, knowledge: Knowledge) -> Reading:

@@ -1,9 +1,10 @@
 """How each part of the `Knowledge` is read from the database."""
 
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from spamd.filter.knowledge import Knowledge
 from spamd.filter.lists import Lists
@@ -13,8 +14,13 @@ from spamd.senders.standing import Standing
 from spamd.store import lists, outgoing, preferences
 from spamd.store.database import Database
 
-#: Gives its part when that has changed since the last call, and None otherwise.
-Follower = Callable[[Database], Any]
+
+class Follower(Protocol):
+    def is_behind(self, database: Database) -> bool:
+        """Whether a call may have news. It is quick."""
+
+    def __call__(self, database: Database) -> Any:
+        """Its part if that has changed since the last call, and None otherwise."""
 
 
 class _Changes:
@@ -23,6 +29,9 @@ class _Changes:
     def __init__(self, revision: Callable[[Database], object], load: Callable[[Database], Any]) -> None:
         self._revision, self._load = revision, load
         self._seen: object = None
+
+    def is_behind(self, database: Database) -> bool:
+        return self._revision(database) != self._seen
 
     def __call__(self, database: Database) -> Any:
         with database.read():
@@ -47,6 +56,11 @@ def _preferences(database: Database) -> Preferences:
     return Preferences(*preferences.load(database))
 
 
+def _second(database: Database) -> int:
+    """Who counts as an abuser changes with the time too."""
+    return int(time.time()) if database.settings.outgoing.defer else 0
+
+
 def _abusers(database: Database) -> frozenset[str]:
     return frozenset(
         outgoing.abusers(database, datetime.now(UTC)) if database.settings.outgoing.defer else ()
@@ -57,5 +71,5 @@ FOLLOWERS: dict[str, Callable[[], Follower]] = {
     "lists": partial(_Changes, lists.revision, _lists),
     "preferences": partial(_Changes, preferences.revision, _preferences),
     "standing": StandingFollower,
-    "abusers": partial(_Changes, _abusers, _abusers),
+    "abusers": partial(_Changes, _second, _abusers),
 }

@@ -55,16 +55,23 @@ class StandingFollower:
     """Called, it gives the standing if that has changed since the last call."""
 
     def __init__(self) -> None:
+        #: The ledger's head when all was last read, and at the last call that succeeded.
         self._head: Head | None = None
+        self._followed: Head | None = None
         self._reload_at = self._relearn_at = -math.inf
         self._changed = self._lessons_changed = False
         self._reset()
 
+    def is_behind(self, database: Database) -> bool:
+        head = Ledger(database).head()
+        return (
+            head != self._followed or self._is_stale(head) or sightings.last_number(database) > self._number
+        )
+
     def __call__(self, database: Database) -> Standing | None:
         ledger, began = Ledger(database), time.monotonic()
-        head, last = ledger.head(), self._head
-        afresh = not last or last.identity != head.identity or began > self._reload_at
-        if afresh or (last and last.revision != head.revision and began > self._relearn_at):
+        head, self._followed = ledger.head(), None
+        if self._is_stale(head):
             self._reset()
             self._head = None  # Until all is read.
         self._see(sightings.since(database, self._number))
@@ -79,8 +86,15 @@ class StandingFollower:
             )
         if self._lessons_changed:
             self._grade()
-        changed, self._changed = self._changed, False
+        changed, self._changed, self._followed = self._changed, False, head
         return self._standing if changed else None
+
+    def _is_stale(self, head: Head) -> bool:
+        """Whether all must be read again."""
+        last, now = self._head, time.monotonic()
+        if not last or last.identity != head.identity or now > self._reload_at:
+            return True
+        return last.revision != head.revision and now > self._relearn_at
 
     def _reset(self) -> None:
         self._standing = Standing()

@@ -44,6 +44,7 @@ sightings = Table(
     Column("number", BigInteger, nullable=False),
     Index("sightings_in_order", "number"),
 )
+_LAST_NUMBER = select(func.max(sightings.c.number))
 
 
 class Sighting(NamedTuple):
@@ -68,7 +69,7 @@ def add(database: Database, seen: Collection[Sighting], day: date) -> None:
     """More sightings on the same day change nothing."""
     columns = sightings.c
     with database.write() as connection:
-        number = (connection.scalar(select(func.max(columns.number))) or 0) + 1
+        number = last_number(database) + 1
         for kind in Kind:
             for batch in batches(list({one.hash: one for one in seen if one.kind is kind}.values())):
                 these = columns.hash.in_([one.hash for one in batch]) & (columns.kind == kind)
@@ -85,6 +86,11 @@ def _after(before: Sightings | None, seen: Sighting, day: date, number: int) -> 
         return Sightings(*seen, day, day, 1, number)
     before = before._replace(name=seen.name or before.name, number=number)
     return before if before.last_day >= day else before._replace(last_day=day, days=before.days + 1)
+
+
+def last_number(database: Database) -> int:
+    with database.read() as connection:
+        return connection.scalar(_LAST_NUMBER) or 0
 
 
 def since(database: Database, number: int) -> Iterator[Sightings]:

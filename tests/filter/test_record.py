@@ -1,3 +1,5 @@
+from unittest import mock
+
 import msgspec
 
 from spamd.config import Settings
@@ -7,6 +9,7 @@ from spamd.filter.envelope import Envelope
 from spamd.filter.record import record_of, record_of_failure
 from spamd.filter.screening import Screening
 from spamd.labels import Verdict
+from spamd.mail.features import features
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
 from spamd.model.member import Evidence, Score
@@ -19,6 +22,7 @@ RAW = (
 ENVELOPE = Envelope(
     ("<Bob@example.org>",), "192.0.2.1", "4XyZ1", helo="mx.shop.example", sender="B@shop.example"
 )
+SCORE = Score(0.25, 0.5, 0.2, True, shares={"logistic": -1.0987, "senders": 0.0, "impersonation": 0.0})
 REASONS = [
     Evidence("word", "diagnosis", 1.234),
     Evidence("title", "résumé", -0.5),
@@ -27,11 +31,11 @@ REASONS = [
 ]
 
 
-def recorded(verdict=Verdict.HAM, raw=RAW, envelope=ENVELOPE, **history):
-    score = Score(0.25, 0.5, 0.2, True, shares={"logistic": -1.0987, "memory": 0.0})
-    decision = Decision(verdict, Action.TAG, 0.9, 0.25)
-    screening = Screening(parse(raw), score, decision, signature=b"s" * 32, reasons=REASONS)
-    return record_of(raw, envelope, screening, Settings(history=History(**history)))
+def recorded(verdict=Verdict.HAM, raw=RAW, envelope=ENVELOPE, score=SCORE, **history):
+    decision, mail = Decision(verdict, Action.TAG, 0.9, score.value), parse(raw)
+    screening = Screening(mail, score, decision, features=features(mail))
+    with mock.patch("spamd.filter.record.reasons", return_value=REASONS):
+        return record_of(raw, envelope, screening, Settings(history=History(**history)), scorer=mock.Mock())
 
 
 def text_of(record):
@@ -56,6 +60,14 @@ def test_no_word_or_link_of_the_body_is_kept_but_their_weight_is():
             ("trait", 1),
             ("title", -0.5),
         ]
+
+
+def test_clues_are_kept_unless_the_message_itself_is_clearly_good():
+    def scored(logistic, senders):
+        return SCORE._replace(value=0.01, shares={**SCORE.shares, "logistic": logistic, "senders": senders})
+
+    assert not recorded(score=scored(-4.6, 0.0)).reasons
+    assert recorded(score=scored(0.4, -5.0)).reasons
 
 
 def test_without_subjects_and_for_outgoing_mail_no_word_is_kept():
