@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spamd.admin.lessons import Record, record
+from spamd.admin.lessons import ListedLesson, record
 from spamd.errors import SpamdError
 from spamd.labels import CORRECTIONS, Label
 from spamd.store import lesson_search, selection
@@ -17,7 +17,7 @@ SEARCH_SECONDS = 0.15
 
 
 class Page(NamedTuple):
-    lessons: list[Record]
+    lessons: list[ListedLesson]
     #: How many the selection has, whatever their text.
     total: int
     #: The position at which to go on, or None at the end.
@@ -26,7 +26,7 @@ class Page(NamedTuple):
 
 def search(ledger: Ledger, chosen: Selection, text: str, before: int | None, size: int) -> Page:
     """Newest first. The text may be anywhere in the sender or the subject, or be the id."""
-    total, wanted, found = lesson_search.count(ledger, chosen), text.strip().casefold(), list[Record]()
+    total, wanted, found = lesson_search.count(ledger, chosen), text.strip().casefold(), list[ListedLesson]()
     pause = time.monotonic() + SEARCH_SECONDS
     for read, lesson in enumerate(lesson_search.newest(ledger, chosen, before)):
         if len(found) == size or (read and time.monotonic() > pause):
@@ -48,7 +48,7 @@ def with_ids(ledger: Ledger, ids: Iterable[str]) -> Selection:
     return Selection(frozenset(digests))
 
 
-def describe(ledger: Ledger, lesson_id: str) -> Record:
+def describe(ledger: Ledger, lesson_id: str) -> ListedLesson:
     """With every vote. Its text is given only if a user reported it as spam: other mail is private."""
     votes = selection.chosen(ledger, with_ids(ledger, [lesson_id]))
     lesson, cast = next(selection.lessons_of(ledger, votes))
@@ -60,7 +60,7 @@ def describe(ledger: Ledger, lesson_id: str) -> Record:
     return record(lesson, cast) | {"text": text}
 
 
-def unchanged(ledger: Ledger, found: Sequence[Record]) -> list[Record]:
+def unchanged(ledger: Ledger, found: Sequence[ListedLesson]) -> list[ListedLesson]:
     """Those of an earlier listing that nobody has relabelled or forgotten since."""
     standing = {(lesson_id(digest), label, source) for digest, label, source in lesson_search.labels(ledger)}
     return [one for one in found if (one["id"], one["label"], one["source"]) in standing]

@@ -17,7 +17,8 @@ from spamd.store.errors import DamagedError
 from spamd.store.ledger import Ledger, Lesson
 from spamd.store.votes import StoredVote
 
-Record = dict[str, Any]
+#: A lesson as `--json` prints it.
+ListedLesson = dict[str, Any]
 
 
 def digests_named(ledger: Ledger, name: str) -> list[bytes]:
@@ -53,11 +54,11 @@ def wipe_forgotten(ledger: Ledger, progress: trainer.Progress) -> None:
         ledger.database.erase_deleted()
 
 
-def records(ledger: Ledger, votes: Sequence[StoredVote]) -> Iterator[Record]:
+def records(ledger: Ledger, votes: Sequence[StoredVote]) -> Iterator[ListedLesson]:
     return starmap(record, selection.lessons_of(ledger, votes))
 
 
-def record(lesson: Lesson, votes: Sequence[StoredVote] = ()) -> Record:
+def record(lesson: Lesson, votes: Sequence[StoredVote] = ()) -> ListedLesson:
     try:
         mail = lesson.mail
         about = {"from": mail.sender, "subject": mail.subject}

@@ -1,7 +1,9 @@
 """The `spamd` command. Each subcommand is imported only when it runs, so that `--help` is instant."""
 
 import os
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +62,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Our arrays are small: BLAS threads would only slow the start, and make forking unsafe.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if isinstance(sys.stdout, TextIOWrapper):  # A subject may have letters that the locale lacks.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except click.NoSuchOption as error:

@@ -3,14 +3,14 @@
 import sys
 from collections.abc import Iterable, Iterator
 
-from spamd.admin.lessons import Record
+from spamd.admin.lessons import ListedLesson
 from spamd.cli.json_output import print_json_array
 from spamd.cli.terminal import minute, printable, score
 
 _row = "{:12}  {:16}  {:5}  {:10}  {:>5}  {:20}  {:30.30}  {:.60}\n".format
 
 
-def show(records: Iterable[Record], as_json: bool = False) -> None:
+def show(records: Iterable[ListedLesson], as_json: bool = False) -> None:
     if as_json:
         print_json_array(records)
     else:
@@ -18,7 +18,7 @@ def show(records: Iterable[Record], as_json: bool = False) -> None:
     sys.stdout.flush()
 
 
-def _table(records: Iterable[Record]) -> Iterator[str]:
+def _table(records: Iterable[ListedLesson]) -> Iterator[str]:
     yield _row("ID", "TAUGHT", "LABEL", "SOURCE", "SCORE", "USER", "FROM", "SUBJECT")
     for one in records:
         others = len(one.get("votes", ())[1:])

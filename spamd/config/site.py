@@ -3,14 +3,14 @@
 import re
 
 from spamd.config.section import Network, Section
-from spamd.config.typed import AddressOrDomain, MailAddress
-from spamd.config.typed import Domain as Domain
+from spamd.config.typed import AddressOrDomain, Domain, MailAddress
 
 
 class PersonName(str):
     def __init__(self, text: str) -> None:
-        if not re.search(r"\w", text):
-            raise ValueError(f'{text!r} is not a name: write one such as "First Last"')
+        # Every word of it must be in a sender's name, so an address or a second name would match nothing.
+        if not re.search(r"\w", text) or re.search(r"[;@<>]|\w +\w.*,.*\w +\w", text):
+            raise ValueError(f'{text!r} is not one name: write it as "First Last", with no address')
 
 
 class Site(Section, frozen=True):

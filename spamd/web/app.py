@@ -23,12 +23,25 @@ from spamd.web.pages import (
     recall,
     review,
     threshold,
-    trial,
+    try_message,
 )
 
 #: Three times what Postfix takes by default.
 MOST_BYTES = 32 * 1024 * 1024
-_PAGES = (login, overview, history, message, recall, review, lists, lessons, accounts, trial, threshold, flow)
+_PAGES = (
+    login,
+    overview,
+    history,
+    message,
+    recall,
+    review,
+    lists,
+    lessons,
+    accounts,
+    try_message,
+    threshold,
+    flow,
+)
 _TITLES = {
     400: "That did not work",
     403: "Refused",

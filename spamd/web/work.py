@@ -33,7 +33,7 @@ def score_lessons(database: Database, progress: Progress) -> tuple[Scores, Score
     return calibration.held_out_scores(list(Ledger(database).lessons()), database.settings, progress)
 
 
-def find_suspects(database: Database, progress: Progress) -> list[lessons.Record]:
+def find_suspects(database: Database, progress: Progress) -> list[lessons.ListedLesson]:
     found = suspects.find(list(Ledger(database).lessons()), progress)
     return [lessons.record(one.lesson) | {"score": one.score} for one in found]
 

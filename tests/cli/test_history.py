@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from spamd.store.history import actions, records
 from spamd.store.history.actions import Act, UserAction
 from spamd.store.history.database import History
 from tests.records import NOW, record
+from tests.servers.daemon import run_cli
 from tests.store.lessons import cli
 
 pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -60,6 +62,13 @@ def test_the_table_says_when_it_is_cut_short_and_mail_cannot_drive_the_terminal(
     assert "newest 50" in table
     assert "\\x1b[2J\\u202e" in table
     assert "newest" not in cli(site, "history", "--limit", "62")
+
+
+def test_a_terminal_that_is_not_utf8_still_gets_every_row(settings):
+    with History.open(settings) as history:
+        records.write(history, [record(subject="你好")])
+    done = run_cli("--data", settings.data, "history", env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+    assert "\\u4f60\\u597d" in done.stdout
 
 
 def test_csv_holds_no_formula(site):

@@ -35,6 +35,8 @@ def load(tmp_path):
         ('[[imap.accounts]]\nhost = "h"\nuser = "u"\nprot = 1', ["`imap.accounts[0].prot`", "`port`"]),
         ('[exempt]\nsenders = ["a@example.com, b@example.com"]', ["`exempt.senders[0]`", "not one address"]),
         ('[exempt]\nsenders = ["*.example.com"]', ["`exempt.senders[0]`", "not one address or one domain"]),
+        ('[site]\nprotected_names = ["Ann Lee, Bob Ray"]', ["`site.protected_names[0]`", "not one name"]),
+        ('[site]\nprotected_names = ["Ann Lee <ann@example.org>"]', ["with no address"]),
         ('[site]\ntraps = ["example.org"]', ["`site.traps[0]`", "not an address"]),
         ('[site]\ndomains = "example.org"', ["`site.domains`", 'square brackets: ["..."]']),
         ("[model]\nkind = blend", ["not valid TOML", "line 2"]),

@@ -8,12 +8,12 @@ from spamd.web import flow, work
 from spamd.web.context import log_action
 from spamd.web.jobs import READING
 
-routes = Blueprint("trial", __name__, url_prefix="/try")
+routes = Blueprint("try_message", __name__, url_prefix="/try")
 
 
 @routes.get("")
 def show() -> str:
-    return render_template("trial.html")
+    return render_template("try_message.html")
 
 
 @routes.post("")
@@ -31,4 +31,4 @@ def explain() -> ResponseReturnValue:
 
 
 def _result(found: Explanation) -> str:
-    return render_template("tried.html", found=found, section="trial")
+    return render_template("tried.html", found=found, section="try_message")
