@@ -5,7 +5,10 @@
 require ["envelope", "fileinto", "mailbox"];
 
 # POP3 shows only the Inbox, so its users would never find good mail that was put in Junk.
-# List their addresses here, and compile this file again with sievec.
+# With 97-spamd-milter-pop3.conf, they have no Junk folder, and this line leaves their spam in the Inbox.
+#if not mailboxexists "Junk" { stop; }
+
+# Spam also stays in the Inbox for these addresses. After a change, compile this file again with sievec.
 if envelope :is "to" ["pop3-user@example.invalid"] {
     stop;
 }

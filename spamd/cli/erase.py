@@ -47,9 +47,7 @@ def erase(settings: Settings, address: str, accounts: tuple[str, ...], yes: bool
         also = f", and of the account {', '.join(others)}" if others else ""
         click.echo(printable(f"This erases all that {database.name} holds of {whom.address}{also}."))
         for account in admin.still_watched(database, whom):
-            click.echo(
-                printable(f"{account} is still watched. Remove it from [imap], or it will teach again.")
-            )
+            click.echo(printable(f"{account} is still watched, and will teach again. See docs/help-desk.md."))
         if not (yes or confirmed("Erase it for good?")):
             click.echo("Nothing was changed. Give --yes to go ahead.")
             sys.exit(1)

@@ -12,6 +12,7 @@ from spamd.config import Settings
 from spamd.labels import Label
 from spamd.learning import trainer
 from spamd.store.database import Database
+from spamd.store.history.to_postgres import copy_history
 from spamd.store.ledger import Ledger
 
 EXAMPLES = f"""\b
@@ -33,6 +34,8 @@ def restore(settings: Settings, file: Path, force: bool) -> None:
     restored = admin.restore(settings, file, force)
     if restored.damaged:
         click.echo(f"The damaged database is now {restored.damaged}: delete it when all is well.")
+    if copy_history(settings, file):
+        click.echo("Copied the history too.")
     with Database.open(settings) as database:
         ledger = Ledger(database)
         counts = ledger.counts()

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,14 @@ from spamd.cli.doctor import FOLDER, show_findings
 from spamd.cli.setup_questions import DEFAULT_WEB, Questions, answers_to, console_password
 from spamd.cli.terminal import printable
 from spamd.command import COMMAND
-from spamd.config import SERVICE_CONFIG
+from spamd.config import SERVICE_CONFIG, Settings
 from spamd.config.loading import Origin
 from spamd.config.section import Address
 from spamd.config.site import PersonName
 from spamd.config.typed import Domain
 from spamd.doctor.checks import examine
 from spamd.errors import SpamdError
-from spamd.setup import config, dovecot, postfix, sendmail
+from spamd.setup import config, dovecot, postfix, sendmail, users
 from spamd.setup.changes import Changes, run
 from spamd.web import password as web_password
 
@@ -64,6 +66,7 @@ Examples:
     "--apply/--no-apply", default=None, help="Change the mail servers' settings. Default: ask, or only show."
 )
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and take the defaults.")
+@click.option("--users-only", is_flag=True, help="Only bring the list of watched users up to date.")
 @click.option("--postfix", metavar="DIR", type=FOLDER, help="The folder of Postfix's main.cf.")
 @click.option("--sendmail", metavar="DIR", type=FOLDER, help="The folder of sendmail.mc.")
 @click.option("--dovecot", metavar="DIR", type=FOLDER, help="The folder of dovecot.conf.")
@@ -76,6 +79,10 @@ def setup(context: click.Context, /, **options: Any) -> None:
     """
     root: Origin = context.meta[ORIGIN]
     file = _config_file(root)
+    if options["users_only"]:
+        if users.refresh(file, dovecot.find(options["dovecot"])):
+            click.echo(f"Dovecot's users have changed, so {users.FILE_NAME} was written again.")
+        return
     settings = Origin(file if file.exists() else None, root.options).load()
     logs.configure("warning")
     ask = Questions(sys.stdin.isatty() and not (options["yes"] or options["password_stdin"]))
@@ -85,26 +92,25 @@ def setup(context: click.Context, /, **options: Any) -> None:
     password = console_password(ask, options["password_stdin"], settings) if answers.web else None
 
     ours, master_password = config.changes(file, settings, answers, its_dovecot)
-    # Restarted last, so that its first login finds Dovecot's master user.
-    restart, ours.reload = ours.pending and ours.reload, None
-    _apply(ours)
+    changed = _apply(ours)
     settings = Origin(file, root.options).load()
-    servers = [its_dovecot.changes(master_password, file_spam=not answers.trial)] if its_dovecot else []
-    if milter := settings.listen.addresses().get("milter"):
-        servers += [its_postfix.changes(milter, settings)] if its_postfix else []
-        servers += [its_sendmail.changes(milter)] if its_sendmail else []
-    if not (its_postfix or its_sendmail):
-        click.echo(
-            "\nNeither Postfix nor Sendmail was found. To connect another server, see docs/install.md."
-        )
-    for changes in servers:
-        _offer(changes, ask, options["apply"])
+    offer = partial(_offer, ask=ask, apply=options["apply"])
+    if its_dovecot:
+        offer(its_dovecot.changes(master_password, not answers.trial, its_postfix))
+    for changes in _mta_changes(settings, its_postfix, its_sendmail, its_dovecot):
+        offer(changes)
+    is_filed = its_dovecot and its_dovecot.files_spam() and its_postfix and its_postfix.hands_to_dovecot()
+    if is_filed and (filed := config.spam_is_filed(file)).pending:
+        filed.notes.append("Dovecot files spam in Junk, so `feedback.spam_is_filed` is now set.")
+        changed = _apply(filed)
+        settings = Origin(file, root.options).load()
 
     if password:
         owner.act_as(settings.data)
         web_password.set_password(settings, password)
         owner.resume()
-    if restart:
+    # Last, so that its first login finds Dovecot's master user.
+    if changed and (restart := config.restart_command(file)):
         run(restart)
 
     owner.act_as(settings.data)
@@ -128,6 +134,23 @@ def _config_file(root: Origin) -> Path:
     return SERVICE_CONFIG
 
 
+def _mta_changes(
+    settings: Settings,
+    its_postfix: postfix.Postfix | None,
+    its_sendmail: sendmail.Sendmail | None,
+    its_dovecot: dovecot.Dovecot | None,
+) -> Iterator[Changes]:
+    milter = settings.listen.addresses().get("milter")
+    if milter and its_postfix:
+        yield its_postfix.changes(milter, settings, bool(its_dovecot and its_dovecot.listens_to(its_postfix)))
+    if milter and its_sendmail:
+        yield its_sendmail.changes(milter, settings)
+    if not (its_postfix or its_sendmail):
+        click.echo(
+            "\nNeither Postfix nor Sendmail was found. To connect another server, see docs/install.md."
+        )
+
+
 def _offer(changes: Changes, ask: Questions, apply: bool | None) -> None:
     if changes.pending:
         click.echo(f"\n{changes.program} needs these changes:")
@@ -140,7 +163,8 @@ def _offer(changes: Changes, ask: Questions, apply: bool | None) -> None:
     _apply(changes)
 
 
-def _apply(changes: Changes) -> None:
+def _apply(changes: Changes) -> bool:
+    """Say whether anything changed."""
     written, copies = [file.path for file in changes.pending], changes.apply()
     click.echo(f"\n{changes.program}: {'changed' if written else 'no change is needed'}.")
     for path in written:
@@ -149,3 +173,4 @@ def _apply(changes: Changes) -> None:
         click.echo(f"  The old file is {copy}")
     for note in changes.notes:
         click.echo(f"  {note}")
+    return bool(written)

@@ -45,7 +45,7 @@ class _Server:
     def milters(self) -> dict[str, dict[str, str]]:
         """Return each milter's address, and the settings that it has in braces."""
         found = {}
-        for entry in re.findall(r"\{[^}]*\}|[^\s,{}]+", self.settings["smtpd_milters"]):
+        for entry in entries(self.settings["smtpd_milters"]):
             address, _, rest = re.sub(r"[\s,]+", " ", entry.strip("{}, ")).partition(" ")
             found[address] = dict(re.findall(r"(\w+) ?= ?(\S+)", rest))
         return {} if "no_milters" in self.settings["receive_override_options"] else found
@@ -93,12 +93,16 @@ def find_postconf(folder: Path | None) -> str | None:
     return postconf if postconf and (folder or _is_configured(postconf)) else None
 
 
-def missing_entry(milter: Address, deadline: float, postconf: str, folder: Path) -> str | None:
-    """What to add to smtpd_milters, unless an smtpd uses the filter already."""
+def entry_for(milter: Address, deadline: float, postconf: str, folder: Path) -> tuple[str | None, bool]:
+    """How a list of milters names the filter, and whether an smtpd uses it already."""
     servers = _servers([postconf, "-c", str(folder)])
-    if not servers or any(server.own_settings(milter) is not None for server in servers):
-        return None
-    return _entry(servers[0], milter, deadline)
+    is_used = any(server.own_settings(milter) is not None for server in servers)
+    return _entry(servers[0], milter, deadline) if servers else None, is_used
+
+
+def entries(setting: str) -> list[str]:
+    """The items of a list, each with its braces."""
+    return re.findall(r"[^\s,{}]*\{[^}]*\}|[^\s,{}]+", setting)
 
 
 def _run(command: list[str], check: bool = True) -> str:

@@ -101,9 +101,12 @@ def _explain_unseen_moves(steps: list[_Step], signs: Signs, summary: Summary) ->
     if any(step.event is Event.FILED and not step.change.record.placement for step in recent):
         summary.unfiled = 0
     if len(kept) > signs.through_junk:
-        summary.unfiled += len(kept) - signs.through_junk
         for step in kept:
-            step.hint = Hint.NOT_FILED
+            if _is_outside_inbox(step.change.record):  # The user's own rule runs before the site's.
+                step.event = None
+            else:
+                step.hint = Hint.NOT_FILED
+        summary.unfiled += max(sum(bool(step.event) for step in kept) - signs.through_junk, 0)
 
 
 def _hold_restore(steps: list[_Step], signs: Signs) -> None:

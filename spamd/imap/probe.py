@@ -53,5 +53,8 @@ def _examine(session: ImapSession, account: Account) -> ProbeResult:
     if Role.IN_DOUBT in folders:
         found.append(doubt(folders[Role.IN_DOUBT]))
     if not folders.keys() & (REPORTS | {Role.JUNK}):
-        found.append("no Junk folder was found, so it teaches no spam: create one, or name it in `junk`")
+        found.append(
+            "no Junk folder was found, so it teaches no spam: create one, or name it in `junk`. "
+            "An account that is read by POP3 needs none"
+        )
     return ProbeResult(*account.key, warnings=found, folders=dict(folders))

@@ -134,15 +134,14 @@ class TrafficObserver:
         """A hijacked account's mail, and an automatic answer to a spammer, vouch for nobody."""
         if record.verdict is Verdict.SPAM or record.login in self._abusers:
             return
+        site = set(map(domains.registered, self._settings().site.domains))
+        if site and not record.login and domains.of_address(record.sender) not in site:
+            return  # Sieve's forwards and fetchmail hand strangers' mail to the `sendmail` command.
         if record.message_id:
             yield Sighting(correspondent(record.message_id), Kind.SENT)
         if record.automatic or not record.mail_from or len(record.recipients) > MAX_CORRESPONDENTS_A_MESSAGE:
             return
-        own = {
-            *map(domains.registered, self._settings().site.domains),
-            domains.of_address(record.mail_from),
-            "",
-        }
+        own = {*site, domains.of_address(record.mail_from), ""}
         for address in record.recipients:
             if domains.of_address(address) not in own:
                 self._notes.correspondents.add(correspondent(address))

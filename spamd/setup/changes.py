@@ -1,7 +1,6 @@
 """Changes to one program's files. They are made together, with a copy of each old file, or not at all."""
 
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -15,8 +14,6 @@ from spamd.errors import SpamdError
 
 #: The files of deploy/, which the manual shows too.
 SHIPPED = Path(__file__).with_name("shipped")
-#: rspamd's port, and the usual sockets of SpamAssassin and amavis.
-OTHER_FILTER = re.compile(r"11332|rspamd|spamass|amavis|:10024")
 
 Command = Sequence[str | Path]
 
@@ -68,7 +65,7 @@ class Changes:
             for file in self.pending:
                 path = file.path.resolve()
                 copies[path] = _copy_aside(path)
-                _write(file, path)
+                write(file, path)
             for check in self.checks if copies else ():
                 run(check)
         except BaseException as error:
@@ -125,7 +122,7 @@ def _copy_aside(path: Path) -> Path | None:
     return Path(copy)
 
 
-def _write(file: File, path: Path) -> None:
+def write(file: File, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, new = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     with os.fdopen(handle, "wb") as stream:

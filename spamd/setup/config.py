@@ -11,10 +11,11 @@ import tomlkit
 
 from spamd.config import SERVICE_CONFIG, Settings
 from spamd.config.section import Address
-from spamd.setup.changes import SHIPPED, Changes, File, read, succeeds
+from spamd.setup import users
+from spamd.setup.changes import SHIPPED, Changes, Command, File, read, succeeds
 from spamd.setup.dovecot import MASTER_USER, Dovecot
 
-_PASSWORD, _USERS = "imap.pw", "users.txt"
+_PASSWORD = "imap.pw"
 
 
 @dataclass(frozen=True)
@@ -57,19 +58,29 @@ def changes(
     ):
         password = read(password_file).strip() or secrets.token_hex(24)
         result.files.append(File(password_file, f"{password}\n", 0o600, user, group, secret=True))
-        result.files.append(
-            File(file.with_name(_USERS), "".join(f"{one}\n" for one in answers.users), 0o640, -1, group)
-        )
+        users_file = file.with_name(users.FILE_NAME)
+        result.files.append(File(users_file, users.listed(users_file, answers.users), 0o640, -1, group))
         if not accounts:
             document.setdefault("imap", tomlkit.table(is_super_table=True))["accounts"] = [_account(dovecot)]
     result.files.append(File(file, tomlkit.dumps(document), 0o640, -1, group))
-    if file == SERVICE_CONFIG and succeeds(["systemctl", "is-active", "spamd-milter"]):
-        result.reload = ["systemctl", "restart", "spamd-milter"]
-    elif result.pending:
+    if result.pending and not restart_command(file):
         result.notes.append("Start the filter, or restart it, so that it takes the new config.")
     return result, password
 
 
+def spam_is_filed(file: Path) -> Changes:
+    """Tells the watcher that the rule is in place, unless the postmaster has said whether it is."""
+    document: Any = tomlkit.parse(read(file).lstrip("\ufeff"))
+    document.setdefault("feedback", {}).setdefault("spam_is_filed", True)
+    return Changes("The filter", [File(file, tomlkit.dumps(document))])
+
+
+def restart_command(file: Path) -> Command | None:
+    """None unless the service runs with this config."""
+    running = file == SERVICE_CONFIG and succeeds(["systemctl", "is-active", "spamd-milter"])
+    return ["systemctl", "restart", "spamd-milter"] if running else None
+
+
 def _account(dovecot: Dovecot) -> dict[str, object]:
     server = {"host": "127.0.0.1", "port": dovecot.port(), "tls": "none"}
-    return server | {"master_user": MASTER_USER, "password_file": _PASSWORD, "users_file": _USERS}
+    return server | {"master_user": MASTER_USER, "password_file": _PASSWORD, "users_file": users.FILE_NAME}

@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+from spamd.config import Settings
 from spamd.config.section import Address
 from spamd.doctor.sendmail import FOLDER, socket_of
-from spamd.setup.changes import OTHER_FILTER, SHIPPED, Changes, File, read, succeeds
+from spamd.setup.changes import SHIPPED, Changes, File, read, succeeds
+from spamd.setup.milters import OTHER_FILTER, place_among
 
 _SHIPPED_SOCKET = "inet:8894@127.0.0.1"
 # Any DAEMON_OPTIONS line turns off the default listener.
@@ -23,13 +25,15 @@ class Sendmail:
     def has_other_filter(self) -> bool:
         return bool(OTHER_FILTER.search(re.sub(r"(?m)^dnl.*", "", read(self.folder / "sendmail.mc"))))
 
-    def changes(self, milter: Address) -> Changes:
+    def changes(self, milter: Address, settings: Settings) -> Changes:
         changes = Changes("Sendmail")
         server, submit = self.folder / "sendmail.mc", self.folder / "submit.mc"
         if socket_of(milter) not in (text := read(server)):
             lines = _shipped("spamd-milter.m4").replace(_SHIPPED_SOCKET, socket_of(milter))
             lines += _PUBLIC_LISTENER * (not re.search(r"(?m)^DAEMON_OPTIONS", text))
-            changes.files.append(File(server, _above(r"MAILER", text, lines)))
+            milters = re.findall(r"(?m)^INPUT_MAIL_FILTER.*", text)
+            following = [*map(re.escape, milters), "MAILER"][place_among(milters, settings)]
+            changes.files.append(File(server, _above(following, text, lines)))
             if submit.exists() and "RELAY_MAILER_ARGS" not in (text := read(submit)):
                 changes.files.append(File(submit, _above(r"FEATURE\(`?msp", text, _shipped("submit.m4"))))
         if (self.folder / "Makefile").exists():

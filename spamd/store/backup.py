@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import zstandard
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, update
 
 from spamd.config import Settings
 from spamd.errors import SpamdError
@@ -26,12 +26,11 @@ from spamd.store import (  # noqa: F401 (Importing a module adds its tables to t
     sightings,
     watching,
 )
-from spamd.store.database import Database
+from spamd.store.database import Database, copy_tables
 from spamd.store.errors import DamagedError, RefusedError, StoreError
 from spamd.store.ledger import Ledger
 from spamd.store.sqlite import FILE_NAME, PRIVATE
 
-ROWS_AT_ONCE = 500
 _SQLITE_MAGIC = b"SQLite format 3\0"
 
 
@@ -108,12 +107,7 @@ def _rename_ledger(connection: Connection) -> None:
 
 def _copy(source: Database, target: Database) -> None:
     with source.read() as reader, target.write() as writer:
-        for table in reversed(schema.metadata.sorted_tables):
-            writer.execute(delete(table))
-        for table in schema.metadata.sorted_tables:
-            rows = reader.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE))
-            for some in rows.partitions():
-                writer.execute(insert(table), [row._asdict() for row in some])
+        copy_tables(schema.metadata, reader, writer)
         _rename_ledger(writer)
 
 

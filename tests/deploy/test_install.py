@@ -26,8 +26,10 @@ def test_it_installs_a_service_that_an_upgrade_keeps(folder):
         assert machine.run("command -v spamd").stdout == "/usr/sbin/spamd\n"
         units = " ".join(path.name for path in (CLONE / "systemd").iterdir())
         assert "spamd-milter" not in machine.run(f"cd /; systemd-analyze verify {units}").stdout
-        enabled = machine.run("systemctl is-enabled spamd-milter.service spamd-milter-backup.timer").stdout
-        assert enabled.split() == ["enabled", "enabled"]
+        enabled = machine.run(
+            "systemctl is-enabled spamd-milter spamd-milter-backup.timer spamd-milter-users.timer"
+        )
+        assert enabled.stdout.split() == ["enabled"] * 3
 
         machine.path("/root/spam.eml").write_bytes(samples.spam())
         assert (

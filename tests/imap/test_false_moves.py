@@ -155,6 +155,12 @@ def test_marked_mail_that_never_reaches_junk_is_held_and_named(site):
     assert not site.warnings()
 
 
+def test_marked_mail_that_a_users_own_rule_files_is_neither_learned_nor_held(site):
+    site.feedback(spam_is_filed=True)
+    site.user().create("Shops").sync().append("Shops", marked(spam())).sync()
+    assert (site.lessons(), site.held(), site.warnings()) == ({}, {}, "")
+
+
 @dovecot_only
 def test_the_shipped_rule_gives_way_to_a_users_own_and_spares_pop3_users(site, alice):
     server = site.server

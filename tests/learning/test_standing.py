@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
+from spamd.config.site import Site
 from spamd.labels import Source, Verdict
 from spamd.learning.standing import FORWARDED_SENDERS, StandingFollower
 from spamd.learning.traffic import TrafficObserver
@@ -26,6 +27,13 @@ def observe(database, *records):
         observer.note(record)
     stop.set()
     observer.run(stop)
+
+
+def test_a_strangers_mail_that_sieve_forwards_is_not_taken_for_the_sites_own(database):
+    database.settings = replace(database.settings, site=Site(domains=("example.org",)))
+    for sender in ("x@stranger.example", "cron@mx.example.org"):
+        observe(database, Record(NOW, Verdict.HAM, outgoing=True, sender=sender, message_id=f"id.{sender}"))
+    assert [one.hash for one in sightings.since(database, 0)] == [correspondent("id.cron@mx.example.org")]
 
 
 def delivered(vote, identity):

@@ -105,7 +105,7 @@ service imap-login {{
 }}
 """,
 }
-_POP3 = """
+POP3 = """
 service pop3-login {{
   chroot =
   inet_listener pop3 {{
@@ -158,7 +158,7 @@ class Dovecot(ImapServer):
         (self.home / "passwd").touch()
         self.add_users(*users)
         parts = [self._base(separator, storage), self._shipped(), self._tls() if tls else "", extra]
-        parts += [_POP3.format(self.pop3_port)] * pop3
+        parts += [POP3.format(self.pop3_port)] * pop3
         self.config.write_text("\n".join(parts) + "\n")
         self._install_rule((SHIPPED / "spam-to-junk.sieve").read_text() if rule else "keep;\n")
 
