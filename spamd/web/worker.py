@@ -19,6 +19,7 @@ from setproctitle import setproctitle
 from spamd import logs, metrics
 from spamd.errors import SpamdError
 from spamd.learning.priority import yielding_cpu
+from spamd.process import keep_to_one_core
 from spamd.store.database import Database
 
 T = TypeVar("T")
@@ -67,9 +68,7 @@ def _give_way() -> None:
     setproctitle("spamd: web job")
     with contextlib.suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
-    with contextlib.suppress(OSError):
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
+    keep_to_one_core()
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # The kernel kills this first.
 
