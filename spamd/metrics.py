@@ -39,3 +39,20 @@ def failed(component: str, error: BaseException | str, **fields: object) -> None
     cause = str(error) if foreseen else type(error).__name__
     traceback = {} if foreseen else {"exc_info": error}
     structlog.get_logger().error("failure", component=component, error=cause, **traceback, **fields)
+
+
+class Fault:
+    """A failure that may last. It is logged when it begins or changes, and not at each try."""
+
+    def __init__(self, component: str) -> None:
+        self._component = component
+        #: Empty while all is well.
+        self.cause = ""
+
+    def note(self, error: Exception) -> None:
+        if (cause := str(error) or repr(error)) != self.cause:
+            failed(self._component, error)
+        self.cause = cause
+
+    def clear(self) -> None:
+        self.cause = ""

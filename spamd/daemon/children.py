@@ -1,7 +1,6 @@
 """Forks the daemon's child processes, replaces those that die or freeze, and stops them."""
 
 import contextlib
-import ctypes
 import os
 import signal
 import threading
@@ -13,8 +12,8 @@ from setproctitle import setproctitle
 
 from spamd import metrics
 from spamd.daemon.shared_metrics import MetricsTable
+from spamd.process import die_with_parent
 
-_DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 _SECONDS_BETWEEN_STARTS = 1.0
 # Learning can wait, and mail cannot.
 _NICENESS = {"trainer": 10, "watcher": 10, "web": 10}
@@ -81,7 +80,7 @@ class Child:
 
     def _live(self, parent: int) -> None:
         self.metrics_table.use()
-        ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
+        die_with_parent()
         if os.getppid() != parent:
             return
         setproctitle(f"spamd: {self.role}")
@@ -108,10 +107,3 @@ def start_thread(component: str, run: Callable[..., object], *arguments: object)
 
     (thread := threading.Thread(target=live, daemon=True)).start()
     return thread
-
-
-def keep_to_one_core() -> None:
-    """On several cores, a gateway's threads spend more CPU on fighting for the GIL than on the mail."""
-    cores = sorted(os.sched_getaffinity(0))
-    with contextlib.suppress(PermissionError):
-        os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})

@@ -44,7 +44,7 @@ class HealthCollector(Collector):
         self._database = Database(settings())
         self._reader, self._lock = ThreadPoolExecutor(1), threading.Lock()
         self._reading: Future[list[Metric]] | None = None
-        self._write_fault = ""
+        self._write_fault = metrics.Fault("monitor")
         # increase() misses the step from nothing to 1, so these series start at 0.
         for label, source in itertools.product(Label, Source):
             metrics.LESSONS.labels(label, source)
@@ -67,11 +67,9 @@ class HealthCollector(Collector):
             if new or _trainer_fails(counted):
                 tallies.add(self._database, new)
         except StoreError as error:
-            if str(error) != self._write_fault:
-                metrics.failed("monitor", error)
-            self._write_fault = str(error)
+            self._write_fault.note(error)
             return
-        self._write_fault = ""
+        self._write_fault.clear()
         for verdict, count in new.items():
             _TALLIED.labels(verdict).inc(count)
 
@@ -92,7 +90,7 @@ class HealthCollector(Collector):
             stored, fault = [], str(error)
         if not fault and _trainer_fails(counted):
             fault = f"the trainer cannot use {self._database.name}: see the log"
-        return stored, self._write_fault or fault or self._probe()
+        return stored, self._write_fault.cause or fault or self._probe()
 
 
 def _samples(counted: Sequence[Metric], name: str) -> Iterator[Sample]:

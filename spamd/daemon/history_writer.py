@@ -29,7 +29,7 @@ class HistoryWriter:
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self._settings, self._waiting = settings, deque[Record]()
         self._history: History | None = None
-        self._fault, self._expiry_due = "", 0.0
+        self._fault, self._expiry_due = metrics.Fault("history"), 0.0
 
     def add(self, batch: Sequence[Record]) -> None:
         kept = batch[: max(MOST_WAITING - len(self._waiting), 0)]
@@ -52,13 +52,12 @@ class HistoryWriter:
             if time.monotonic() >= self._expiry_due:
                 records.expire(history)
                 self._expiry_due = time.monotonic() + _EXPIRY_SECONDS
-            self._fault = ""
+            self._fault.clear()
         except StoreError as error:
-            if str(error) != self._fault:
-                metrics.failed("history", error)
+            self._fault.note(error)
             if self._history:
                 self._history.close()
-            self._fault, self._history = str(error), None  # Opening it again replaces a removed file.
+            self._history = None  # Opening it again replaces a removed file.
 
     def _write(self, history: History, batch: list[Record]) -> None:
         try:

@@ -23,7 +23,7 @@ from spamd import metrics, web
 from spamd.config import Settings
 from spamd.config.loading import Origin
 from spamd.daemon import monitor, privileges
-from spamd.daemon.children import Child, keep_to_one_core
+from spamd.daemon.children import Child
 from spamd.daemon.notify import notify
 from spamd.daemon.pool import MOST_SLOW, WorkerPool
 from spamd.daemon.publisher import LiveKnowledge
@@ -38,6 +38,7 @@ from spamd.gateways.sockets import listening
 from spamd.imap.watcher import watch
 from spamd.mail.features import features
 from spamd.mail.parse import Mail
+from spamd.process import keep_to_one_core
 from spamd.store.database import Database
 from spamd.store.errors import RefusedError, StoreError
 

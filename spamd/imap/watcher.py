@@ -39,7 +39,7 @@ def watch(
     current_score: CurrentScore = lambda _: None,
 ) -> None:
     """Watch the accounts until `stop` is set. The live model's score weighs each opinion."""
-    watcher, reported = None, None
+    watcher, fault = None, metrics.Fault("watcher")
     while not stop.is_set():
         try:
             current = settings()
@@ -50,11 +50,9 @@ def watch(
                 WatchContext(current, Database(current), _holder(current), current_score)
             )
             watcher.tick()
-            reported = None
+            fault.clear()
         except Exception as error:  # noqa: BLE001
-            if str(error) != reported:
-                metrics.failed("watcher", error)
-            reported = str(error)
+            fault.note(error)
             stop.wait(_RETRY_SECONDS)
     if watcher:
         watcher.close()
@@ -81,7 +79,7 @@ class _Watcher:
         self._reported: dict[Key, tuple[object, ...]] = {}
         self._jobs: Thread | None = None
         self._jobs_at = self._expire_at = 0.0
-        self._job_error = ""
+        self._job_fault = metrics.Fault("watcher")
 
     def tick(self) -> None:
         if self._account_list.changed.is_set():
@@ -119,11 +117,9 @@ class _Watcher:
                 self._expire_at = time.monotonic() + _TIDY_SECONDS
             if self.context.settings.imap.auto_recall:
                 recall_reported(self.context, self._accounts)
-            self._job_error = ""
+            self._job_fault.clear()
         except Exception as error:  # noqa: BLE001
-            if str(error) != self._job_error:
-                metrics.failed("watcher", error)
-            self._job_error = str(error)
+            self._job_fault.note(error)
 
     def _has_news(self) -> bool:
         self._report_at = time.monotonic() + 2 * _TICK
