@@ -1,7 +1,5 @@
 """Parses messages in a child process, so that one which hangs or crashes the parser stops nothing else."""
 
-import ctypes
-import signal
 from multiprocessing.connection import Connection
 from typing import NamedTuple, Self
 
@@ -12,8 +10,7 @@ from spamd.mail.identity import digest
 from spamd.mail.marks import other_verdict
 from spamd.mail.parse import Mail, parse
 from spamd.mail.unwrap import originals
-
-_DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
+from spamd.process import die_with_parent
 
 
 class Parsed(NamedTuple):
@@ -57,7 +54,7 @@ class Parser:
         raise ParseError(cause)
 
     def _serve(self, pipe: Connection) -> None:
-        ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
+        die_with_parent()
         while True:
             pipe.send(self._parse(*pipe.recv()))
 
