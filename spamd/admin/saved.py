@@ -7,13 +7,15 @@ from spamd.errors import SpamdError
 from spamd.mail.mailboxes import Message, Skipped, read
 
 
-def only_message(path: str | Path, name: str) -> bytes:
-    """`name` is what an error calls the file."""
+def only_message(path: str | Path, name: str = "") -> bytes:
+    """`name` is what an error calls the file, if it has one."""
     match list(islice(read(path), 2)):
         case [Message(raw=raw)]:
             return raw
         case [Skipped(_, reason)]:
-            raise SpamdError(f"{name}: {reason}. Give one whole message, beginning with its header")
+            problem = f"{reason}. Give one whole message, beginning with its header"
         case []:
-            raise SpamdError(f"{name} holds no message")
-    raise SpamdError(f"{name} holds more than one message: save one by itself")
+            problem = "it holds no message"
+        case _:
+            problem = "it holds more than one message: save one by itself"
+    raise SpamdError(f"{name}: {problem}" if name else problem)

@@ -25,7 +25,7 @@ def explain(database: Database, _: Progress, upload: bytes) -> Explanation:
     """It is read as `spamd explain` reads a file, but from one that is only in memory."""
     path = Path(f"/proc/self/fd/{os.memfd_create('upload')}")
     path.write_bytes(upload)
-    raw = only_message(path, "your input")
+    raw = only_message(path)
     return explain_message(raw, current(database).scorer, database.settings, _CLUES, for_files(database))
 
 

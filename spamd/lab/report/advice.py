@@ -100,7 +100,7 @@ def _threshold(pooled: TrialResult, repeats: int, now: float) -> Advice:
     hams, needed = len(pooled.ham) // repeats, calibration.ham_needed(HAM_BUDGET)
     if hams < needed:
         return _keep(now, f"Each test had only {hams} ham, and tuning it takes at least {needed}.")
-    lost = f"At {now} it lost {pooled.ham_lost:.2%} of ham"
+    lost = f"At {now} it put {pooled.ham_lost:.2%} of good mail in Junk"
     if calibration.estimate(round(pooled.ham_lost * hams), hams).low <= HAM_BUDGET:
         return _keep(now, f"{lost}, not clearly over the aim of {HAM_BUDGET:.1%}. {CONFIRM}")
     lost += f", over the aim of {HAM_BUDGET:.1%}"

@@ -6,7 +6,7 @@ from spamd.lab.experiments.tables import AREA, LOST, MISSED, WRONG, Row, Table
 
 
 def mistakes(lost_percent: float, missed_percent: float) -> str:
-    return f"lost {lost_percent:.2f}% of ham and missed {missed_percent:.2f}% of spam"
+    return f"put {lost_percent:.2f}% of good mail in Junk and missed {missed_percent:.2f}% of spam"
 
 
 def ranking(table: Table) -> str:
@@ -18,9 +18,10 @@ def ranking(table: Table) -> str:
 def tradeoff(table: Table) -> str:
     model, lenient, strict, _ = table.rows[0].values()
     if math.isnan(strict.mean):
-        return "The plot shows the trade. Measuring a loss as small as 0.1% takes 1,000 ham to test on."
+        return "The plot shows the trade. Measuring a share as small as 0.1% takes 1,000 good messages."
     return (
-        f"To lose 0.1% of ham in place of 1%, {model} has to miss {strict}% of spam in place of {lenient}%."
+        f"To put 0.1% of good mail in Junk in place of 1%, {model} "
+        f"has to miss {strict}% of spam in place of {lenient}%."
     )
 
 
