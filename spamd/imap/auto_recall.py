@@ -51,8 +51,8 @@ def recall_reported(context: WatchContext, accounts: Mapping[Key, Account]) -> N
 
 def _recall(context: WatchContext, accounts: Mapping[Key, Account], lesson: Lesson) -> None:
     settings, since = context.settings, lesson.taught - _LOOK_BACK
-    alike = search.alike(context.notebook.history, lesson.digest, features(lesson.mail).signature, since)
-    done = actions.of_messages(context.notebook.history, {record.digest for record in alike})
+    alike = search.alike(context.history.store, lesson.digest, features(lesson.mail).signature, since)
+    done = actions.of_messages(context.history.store, {record.digest for record in alike})
     spared = {one.digest for one in done if one.act in _WANTED}
     spared |= {record.digest for record in alike if record.verdict is Verdict.ALLOWED}
     records = [one for one in alike if one.verdict is not Verdict.SPAM and one.digest not in spared]
@@ -75,7 +75,7 @@ def _recall(context: WatchContext, accounts: Mapping[Key, Account], lesson: Less
     if copies := [copy for _, some in found if not isinstance(some, SpamdError) for copy in some]:
         number = recalls.begin(context.database, lesson.digest, automatic=True, taught=False)
         moved, problems = move_to_junk(context.database, accounts, number, copies)
-        context.notebook.note(
+        context.history.note(
             UserAction(one.digest, one.name, Act.RECALLED, datetime.now(UTC)) for one in moved
         )
         log = structlog.get_logger()

@@ -6,7 +6,7 @@ from functools import cached_property
 from spamd.config import Settings
 from spamd.imap.outcome import CurrentScore
 from spamd.store.database import Database
-from spamd.store.history.notebook import Notebook
+from spamd.store.history.best_effort import BestEffortHistory
 
 
 @dataclass
@@ -19,9 +19,9 @@ class WatchContext:
     accounts: int = 1
 
     @cached_property
-    def notebook(self) -> Notebook:
-        return Notebook(self.settings)
+    def history(self) -> BestEffortHistory:
+        return BestEffortHistory(self.settings)
 
     def close(self) -> None:
         self.database.close()
-        self.notebook.close()
+        self.history.close()

@@ -76,7 +76,7 @@ class Mailbox:
             index.summary.synced = now
             arrivals = scan.log.arrivals.values()
             headers = {one.record.digest: one.header for one in arrivals if one.role not in REPORTS}
-            records = self.context.notebook.records(
+            records = self.context.history.records(
                 {*headers, *(opinion.digest for opinion in outcome.opinions)}
             )
             with self.context.database.write():
@@ -84,7 +84,7 @@ class Mailbox:
                 self._teach(outcome, scan.sent_messages, headers, records)
                 recalls.forget_own_moves(self.context.database, key, seen_moves)
                 samples.note_deleted(self.context.database, key.name, gone)
-            self.context.notebook.note(activity.actions(outcome, arrivals, changes))
+            self.context.history.note(activity.actions(outcome, arrivals, changes))
         self._summary, self._revision = index.summary, revision
         if review:
             pause = _REVIEW_SECONDS if session.has_modseq else _REVIEW_SECONDS_WITHOUT_MODSEQ

@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 
 from spamd.labels import Source
 from spamd.learning import trainer
-from spamd.store import models, schema
+from spamd.store import models, schema, watching
 from spamd.store.ledger import Outcome, lesson_id
 from tests import samples
 from tests.store.lessons import HAM, SPAM, cli, digests, fingerprint, ham, mixture, spam, taught_by, vote
@@ -125,3 +125,8 @@ def test_an_unknown_user_is_answered_with_the_near_names(sqlite_ledger):
     for name in ("alice", "alcie@example.org"):
         assert "Did you mean 'alice@example.org'?" in cli(settings, "lessons", "--user", name, status=1)
     assert "Did you mean 'bob'?" in cli(settings, "lessons", "forget", "--user", "bobb", status=1)
+
+
+def test_a_mistyped_account_is_suggested_even_if_its_moves_taught_nothing_yet(database, settings):
+    watching.claim(database, "host", {watching.Key("alice", "imap:993"): watching.Health()})
+    assert "Did you mean 'alice'?" in cli(settings, "lessons", "--user", "alicia", status=1)

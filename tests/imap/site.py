@@ -97,9 +97,7 @@ class Site:
             return Counter(connection.scalars(select(opinions.c.reason).filter_by(state=State.HELD)))
 
     def acts(self, raw):
-        return [
-            (one.user, one.act) for one in actions.of_messages(self.context.notebook.history, [digest(raw)])
-        ]
+        return [(one.user, one.act) for one in actions.of_messages(self.context.history.store, [digest(raw)])]
 
     def warnings(self):
         return "\n".join(map(str, problems.warnings(self.database)))

@@ -36,7 +36,7 @@ def users(site, count):
 
 def send(raw, *some, authenticated=False):
     """Deliver it, and return the id of its record in the history."""
-    mail, history = parse(raw), some[0].site.context.notebook.history
+    mail, history = parse(raw), some[0].site.context.history.store
     record = Record(
         datetime.now(UTC), Verdict.HAM, sender=mail.sender, subject=mail.subject, digest=digest(raw)
     )

@@ -20,7 +20,7 @@ from spamd.mail.saved import foreign_kind, looks_like_mail, unwrapped
 from spamd.mail.unwrap import original
 from spamd.store.database import Database
 from spamd.store.history.actions import Act, UserAction
-from spamd.store.history.notebook import Notebook
+from spamd.store.history.best_effort import BestEffortHistory
 
 _MAX_USER = 254
 
@@ -48,10 +48,10 @@ class Teller:
 
     def _consider(self, user: str, raw: bytes, label: Label) -> bool:
         opinion = Opinion(digest(raw), parse(raw), label, Source.TELL, self._score(raw, label), header(raw))
-        records = self._notebook.records([opinion.digest])
+        records = self._history.records([opinion.digest])
         is_news = opinions.consider(self._database, user, [opinion], records=records)
         act = Act.REPORTED if label is Label.SPAM else Act.RESCUED
-        self._notebook.note([UserAction(opinion.digest, user, act, datetime.now(UTC))])
+        self._history.note([UserAction(opinion.digest, user, act, datetime.now(UTC))])
         return is_news
 
     def _score(self, raw: bytes, label: Label) -> float | None:
@@ -68,8 +68,8 @@ class Teller:
         return Database(self._settings())
 
     @cached_property
-    def _notebook(self) -> Notebook:
-        return Notebook(self._settings())
+    def _history(self) -> BestEffortHistory:
+        return BestEffortHistory(self._settings())
 
 
 def _is_local(targets: str) -> bool:

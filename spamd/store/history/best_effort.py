@@ -25,7 +25,7 @@ _LOCK_WAIT_SECONDS, _RETRY_SECONDS = 0.2, 1
 _FAILURES_LOGGED = 10
 
 
-class Notebook:
+class BestEffortHistory:
     def __init__(self, settings: Settings) -> None:
         self._settings = replace(
             settings, store=replace(settings.store, lock_wait_seconds=_LOCK_WAIT_SECONDS)
@@ -36,7 +36,7 @@ class Notebook:
 
     def records(self, digests: Collection[bytes]) -> dict[bytes, list[Record]]:
         try:
-            return search.by_digests(self.history, digests) if digests else {}
+            return search.by_digests(self.store, digests) if digests else {}
         except StoreError as error:
             metrics.failed("history", error)
             return {}
@@ -51,11 +51,11 @@ class Notebook:
             if self._retry:
                 self._retry.cancel()
             self._failures = 0
-            if history := vars(self).pop("history", None):
+            if history := vars(self).pop("store", None):
                 history.close()
 
     @cached_property
-    def history(self) -> History:
+    def store(self) -> History:
         return History.open(self._settings)
 
     def _flush(self, again: bool = False) -> None:
@@ -64,7 +64,7 @@ class Notebook:
                 return
             batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
             try:
-                actions.note(self.history, batch)
+                actions.note(self.store, batch)
                 self._failures = 0
             except StoreError as error:
                 self._waiting.extendleft(reversed(batch))
