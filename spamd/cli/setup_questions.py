@@ -35,7 +35,15 @@ class Questions:
     ) -> Sequence[T]:
         def parse(text: str) -> list[T]:
             try:
-                return [kind(one.strip()) for one in text.split(",") if one.strip() not in ("", "-")]
+                items = [one.strip() for one in text.split(",") if one.strip() not in ("", "-")]
+                # "Lee, Ann" would make an impostor of every Ann.
+                if (
+                    kind is PersonName
+                    and len(items) > 1
+                    and any(one.isascii() and " " not in one for one in items)
+                ):
+                    raise ValueError("write each name as First Last, and put commas only between people")
+                return list(map(kind, items))
             except ValueError as error:
                 raise click.BadParameter(str(error)) from None
 
@@ -59,7 +67,10 @@ def answers_to(
         "The site's domains", options["domains"], site.domains or (mta.domains() if mta else ()), Domain
     )
     names = ask.which(
-        "The names of people whom fraud may imitate", options["names"], site.protected_names, PersonName
+        'People whom fraud may imitate, each as "First Last"',
+        options["names"],
+        site.protected_names,
+        PersonName,
     )
     beside = is_first_run and mta is not None and mta.has_other_filter()
     trial = ask.whether(

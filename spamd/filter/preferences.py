@@ -44,7 +44,8 @@ class Preferences:
         """A message has one verdict, so all its recipients must ask for the same."""
         agreed = None
         for recipient in recipients if self._packed else ():
-            user = self._owners.get(canonical(recipient), "")
+            # spamc may give the name of an account in place of an address.
+            user = self._owners.get(name := canonical(recipient), "" if "@" in name else name)
             preferred = self._of(user, mail) if user in self._packed else None
             if not preferred or (agreed and agreed.verdict is not preferred.verdict):
                 return None

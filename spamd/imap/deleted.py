@@ -50,7 +50,7 @@ def deleted_samples(session: ImapSession, index: MailboxIndex, untracked: Iterab
 def _look_for(session: ImapSession, index: MailboxIndex, sought: Mapping[bytes, Record]) -> None:
     periods = _periods(moment(record.received).date() for record in sought.values())
     known = {(copy.folder, copy.uid) for record in index.records.values() for copy in record.copies}
-    for name, (role, status, _) in index.summary.folders.items():
+    for name, (role, status, *_) in index.summary.folders.items():
         if not (periods and role in WATCHED and (opened := session.examine(name))):
             continue
         if opened.validity != status.validity:

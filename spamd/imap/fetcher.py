@@ -57,7 +57,7 @@ class Fetcher:
 
     def message(self, copy: Copy) -> list[Parsed]:
         """Return nothing if it has moved on, or must be tried again."""
-        role, status, _ = self._summary.folders[copy.folder]
+        role, status, *_ = self._summary.folders[copy.folder]
         if (copy.folder, status.validity, copy.uid) in self._waiting:
             return []
         if self._has_given_up:

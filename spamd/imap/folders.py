@@ -3,14 +3,13 @@
 To take a wastebasket for a kept folder would teach deleted spam as ham, so a folder in doubt is not read.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from spamd.imap.accounts import Account
-from spamd.mail.folders import Purpose, folded, purpose_of
+from spamd.mail.folders import Purpose, folded, is_doubtful, purpose_of
 
 
 class Role(StrEnum):
@@ -67,13 +66,6 @@ _BY_PURPOSE = {
     Purpose.NOT_MAIL: Role.IGNORED,
 }
 _VIEWS = ("virtual", "all mail", "expunged")
-# Parts of the words for spam and for deleting, without accents.
-_DOUBTFUL = re.compile(
-    r"junk|spam|phish|virus|quarant|karant|trash|delete|expunged|papierkorb|geloscht|corbeille|supprime"
-    r"|indesir|papelera|elimina[dt]|cestino|lixeira|excluid|prullen|verwijderd|ongewenst|papirk[uo]r"
-    r"|papperskorg|slette[dt]|borttag|radera[dt]|skrap|uønsk|roska|poistet|usuniet|odstranen|torolt|izbris"
-    r"|silinmi|удален|видален|корзин|спам|削除|删除|刪除|垃圾"
-)
 _TOP_LEVELS = ("inbox", "[gmail]", "[google mail]")
 _UNSELECTABLE = {r"\noselect", r"\nonexistent"}
 
@@ -92,6 +84,11 @@ def roles_of(folders: Sequence[Folder], account: Account) -> dict[str, Role]:
         kept = (folder for folder, role in roles.items() if role is Role.KEPT and not stated[folder.path])
         roles |= dict.fromkeys(filter(_is_unknown_at_top, kept), Role.IN_DOUBT)
     return {folder.name: role for folder, role in roles.items()}
+
+
+def is_guess(folder: Folder, account: Account) -> bool:
+    """Whether neither the config, a flag nor its name says what it is for."""
+    return _is_parent(folder.path) and not (_stated(folder, account) or purpose_of(folder.path[-1]))
 
 
 def doubt(titles: Sequence[str]) -> str:
@@ -137,7 +134,7 @@ def _by_name(level: str) -> Role:
         return _BY_PURPOSE[purpose]
     if name in _VIEWS:
         return Role.IGNORED
-    return Role.IN_DOUBT if _DOUBTFUL.search(name) else Role.KEPT
+    return Role.IN_DOUBT if is_doubtful(name) else Role.KEPT
 
 
 def _is_unknown_at_top(folder: Folder) -> bool:

@@ -11,7 +11,7 @@ from threading import Event
 import structlog
 
 from spamd.config.feedback import Policy
-from spamd.imap import activity, deleted, feedback, sampling
+from spamd.imap import activity, deleted, feedback, sampling, wastebaskets
 from spamd.imap.accounts import Account
 from spamd.imap.context import WatchContext
 from spamd.imap.fetcher import Fetcher
@@ -54,20 +54,24 @@ class Mailbox:
         """Make a pass, and say whether anything had changed."""
         settings, key, now = self.context.settings, self.account.key, int(time.time())
         list_folders = partial(folder_states, session, self.account, settings.feedback)
-        folders, review = list_folders(), time.monotonic() >= self._review_at
+        folders, review = list_folders(self._summary.wastebaskets), time.monotonic() >= self._review_at
         unfinished = self._summary.unsettled or any(retry.due <= now for retry in self._summary.retries)
         if folders == self._summary.folders and not (review or unfinished):
             return False
         revision, rows = watching.load(self.context.database, key)
         index = MailboxIndex.decode(rows)
+        list_again = partial(list_folders, index.summary.wastebaskets)
+        if index.summary.wastebaskets != self._summary.wastebaskets:  # As after a restart.
+            folders = list_again()
         with Parser(settings.daemon.deadline) as parser:
             fetcher = Fetcher(session, parser, index.summary, key.name, now)
             scan = Scan(session, fetcher, index, now)
-            signs, changes = scan.run(folders, list_folders, review), list(scan.log.changes())
+            signs, changes = scan.run(folders, list_again, review), list(scan.log.changes())
             outcome = Outcome(index, settings, key.name, now, fetcher.message, self.context.current_score)
             # Read after the scan: a recall notes each move before it makes it.
             own_moves = recalls.own_moves(self.context.database, key)
             seen_moves = feedback.follow(outcome, changes, signs, own_moves)
+            wastebaskets.notice(outcome)
             self._sample(outcome, scan)
         gone = self._deleted_samples(session, outcome)
         self._note_overflow(index.summary, scan.overflow, now)

@@ -107,6 +107,17 @@ class FolderState(NamedTuple):
     status: FolderStatus
     #: Its name as people read it.
     title: str = ""
+    #: It is taken for a kept folder only because nothing says otherwise.
+    is_guess: bool = False
+
+
+class Rescue(NamedTuple):
+    """Mail that left Junk for a folder whose role is a guess."""
+
+    folder: str
+    digest: bytes
+    sender: int
+    time: int
 
 
 class Retry(Struct, array_like=True):
@@ -150,6 +161,9 @@ class Summary(Struct):
     uses_pop3: bool = False
     #: The day on which the records were last compared with the ledger's samples.
     samples_checked: int = 0
+    #: See `wastebaskets.py`.
+    rescues: list[Rescue] = field(default_factory=list)
+    wastebaskets: list[str] = field(default_factory=list)
 
     @classmethod
     def decode(cls, row: bytes | None) -> Self:

@@ -11,7 +11,7 @@ from spamd.config.feedback import Feedback, Policy
 from spamd.imap.accounts import Account
 from spamd.imap.changes import ChangeLog
 from spamd.imap.fetcher import Fetcher
-from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, WATCHED, Role, roles_of
+from spamd.imap.folders import HAM_SIDE, SPAM_SIDE, WATCHED, Role, is_guess, roles_of
 from spamd.imap.moves import Signs
 from spamd.imap.records import MOST_RECORDS, Copy, FolderState, MailboxIndex
 from spamd.imap.replies import FetchedHeader, FolderStatus
@@ -27,18 +27,23 @@ _RESTORE_SIZE = 5
 Folders = dict[str, FolderState]
 
 
-def folder_states(session: ImapSession, account: Account, feedback: Feedback) -> Folders:
+def folder_states(
+    session: ImapSession, account: Account, feedback: Feedback, wastebaskets: Sequence[str]
+) -> Folders:
     """Return the folders as they are now. A folder that will not give its status has an empty one."""
     folders, statuses = session.list_folders()
     learns = feedback.policy is not Policy.NONE or feedback.samples_at_first or feedback.samples
     roles, states = roles_of(folders, account), {}
     for folder in (folder for folder in folders if folder.name in roles):
         role = Role.IGNORED if roles[folder.name] is Role.SENT and not learns else roles[folder.name]
+        guessed = role is Role.KEPT and is_guess(folder, account)
+        if guessed and folder.name in wastebaskets:
+            role, guessed = Role.IN_DOUBT, False
         if role in WATCHED:
             status = statuses.get(folder.name) or session.status(folder.name) or FolderStatus()
         else:
             status = FolderStatus(statuses.get(folder.name, FolderStatus()).validity)
-        states[folder.name] = FolderState(role, status, folder.title)
+        states[folder.name] = FolderState(role, status, folder.title, guessed)
     return states
 
 
@@ -153,7 +158,7 @@ class Scan:
                 self._note(name, header)
 
     def _newest(self, name: str, before: FolderStatus | None, replaced: bool) -> Iterable[FetchedHeader]:
-        role, status, _ = self._folders[name]
+        role, status, *_ = self._folders[name]
         uids, most = range(before.next_uid if before else 1, status.next_uid), MOST_RECORDS
         if role is Role.SENT or (self._first_sight and role is Role.KEPT):
             most = FIRST_OF_INBOX if role is Role.SENT or name.upper() == "INBOX" else FIRST_OF_OTHERS

@@ -1,5 +1,6 @@
 """What a mail folder is for, going by the names that mail programs give it."""
 
+import re
 import unicodedata
 from enum import StrEnum
 
@@ -90,6 +91,13 @@ USUAL_NAMES = {
         ошибки синхронизации, 予定表, 連絡先, タスク, メモ, 日历, 联系人, 任务, 便笺,
         일정, 연락처, 작업, 메모""",
 }
+# Parts of the words for spam and for deleting, without accents.
+_DOUBTFUL = re.compile(
+    r"junk|spam|phish|virus|quarant|karant|trash|delete|expunged|papierkorb|geloscht|corbeille|supprime"
+    r"|indesir|papelera|elimina[dt]|cestino|lixeira|excluid|prullen|verwijderd|ongewenst|papirk[uo]r"
+    r"|papperskorg|slette[dt]|borttag|radera[dt]|skrap|uønsk|roska|poistet|usuniet|odstranen|torolt|izbris"
+    r"|silinmi|удален|видален|корзин|спам|削除|删除|刪除|垃圾"
+)
 
 
 def folded(name: str) -> str:
@@ -104,3 +112,8 @@ PURPOSES = {folded(name): purpose for purpose, names in USUAL_NAMES.items() for 
 def purpose_of(name: str) -> Purpose | None:
     """For one level of a folder's path."""
     return PURPOSES.get(folded(name))
+
+
+def is_doubtful(name: str) -> bool:
+    """Whether a name that is not a usual one, such as "Old junk", speaks of spam or of deleting."""
+    return not purpose_of(name) and bool(_DOUBTFUL.search(folded(name)))

@@ -9,15 +9,17 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from io import BufferedReader
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from spamd.errors import SpamdError
-from spamd.labels import Label
+from spamd.labels import Label, Verdict
 from spamd.mail import saved
 from spamd.mail.charsets import decode_words
-from spamd.mail.folders import Purpose, purpose_of
-from spamd.mail.headers import value
+from spamd.mail.folders import Purpose, is_doubtful, purpose_of
+from spamd.mail.headers import our_verdict, value
+from spamd.mail.marks import other_verdict
 
 HOUSEKEEPING = re.compile(
     r"\..*|.*\.(?:msf|lock|emlxpart)|dovecot(?:\.(?:\w+\.)?index|\.mailbox\.log|-uid|-keywords|-acl).*|subscriptions"
@@ -42,6 +44,9 @@ MISFITS = {
     Label.HAM: {Purpose.JUNK, Purpose.TRASH, Purpose.SENT, Purpose.DRAFTS},
     Label.SPAM: {Purpose.NOT_JUNK, Purpose.TRASH, Purpose.SENT, Purpose.DRAFTS},
 }
+#: The messages of a folder that show whether it holds spam: at most, and at least.
+_LOOKED_AT, _FEWEST = 50, 3
+_NEGATED = re.compile(r"(?i)\b(?:no|not|non|kein)[-_ ]?(?:spam|junk)")
 
 
 class Message(NamedTuple):
@@ -137,6 +142,8 @@ def _folder(folder: Path, label: Label | None, seen: set[Path]) -> Iterator[Mess
             yield Skipped(
                 str(entry), f"a folder of {misfit} mail, not taken for {label} unless named by itself"
             )
+        elif label is Label.HAM and (sign := _sign_of_spam(entry)):
+            yield Skipped(str(entry), f"{sign}, so it is not taken for ham unless named by itself")
         elif entry.is_dir():
             yield from _folder(entry, label, seen)
         elif entry.is_file():
@@ -168,6 +175,29 @@ def _levels(entry: Path) -> list[str]:
 
 def _misfit(folder_names: Iterable[str], label: Label | None) -> Purpose | None:
     return next((purpose for purpose in map(purpose_of, folder_names) if purpose in MISFITS[label]), None)
+
+
+def _sign_of_spam(entry: Path) -> str | None:
+    """For a folder or an mbox whose name is none of the usual ones."""
+    names = _levels(entry)
+    is_known = entry.name in MAILDIR_PARTS or names[-1].lower() == "inbox" or purpose_of(names[-1])
+    if is_known or not (entry.is_dir() or (entry.is_file() and not _holds_one_message(entry))):
+        return None
+    first = [one for one in islice(read(entry), _LOOKED_AT) if isinstance(one, Message)]
+    if not first or first[0].name == str(entry):  # A single message has no folder's name.
+        return None
+    if any(is_doubtful(name) and not _NEGATED.search(name) for name in names):
+        return "its name speaks of spam or of deleting"
+    if entry.is_dir():  # Its subfolders and mboxes are each judged in their turn.
+        own = (entry, *map(entry.joinpath, MAILDIR_PARTS))
+        first = [one for one in first if Path(one.name).parent in own and Path(one.name).is_file()]
+    if 2 * sum(_is_marked(one.raw) for one in first) > len(first) >= _FEWEST:
+        return "most of its mail is marked as spam"
+    return None
+
+
+def _is_marked(raw: bytes) -> bool:
+    return our_verdict(raw) is Verdict.SPAM or bool((other := other_verdict(raw)) and other.spam)
 
 
 def _file(path: Path, label: Label | None) -> Iterator[Message | Skipped]:

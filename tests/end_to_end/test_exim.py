@@ -1,5 +1,6 @@
 """Real Exim's `spam` condition, set up by the files in deploy/exim."""
 
+import json
 import signal
 import smtplib
 
@@ -9,10 +10,15 @@ from spamd.config.section import Address
 from tests import samples
 from tests.end_to_end.stamps import verdict, verdict_headers
 from tests.servers.exim import Exim
-from tests.servers.process import free_port
+from tests.servers.mta import LOGIN, SENDER
+from tests.servers.process import free_port, wait_until
 from tests.servers.valve import MARK, Valve
 
 FORGED = b"X-Spam-Flag: NO\r\nX-Spam-Status: No, forged\r\n"
+
+
+def found(daemon, *conditions):
+    return json.loads(daemon.cli("history", "--json", *conditions).stdout)
 
 
 def spamc_daemon(trained, folder):
@@ -42,10 +48,38 @@ def test_mail_gets_the_same_headers_as_from_the_milter_and_loses_forged_ones(sit
 
 
 def test_mail_from_the_sites_own_users_is_left_alone(site):
-    exim, _ = site
+    exim, daemon = site
     assert verdict_headers(exim.relay(samples.spam(100), login=True)) == []
+    (record,) = wait_until(lambda: found(daemon, "--outgoing"), "its record")
+    assert (record["login"], record["verdict"], record["to"]) == (LOGIN[0], "spam", ["alice@example.org"])
     exim.submit(samples.spam(100))
     assert verdict_headers(*exim.delivered()) == []
+
+
+def test_a_hijacked_login_is_deferred_if_that_is_set(site):
+    exim, daemon = site
+    daemon.reload("[outgoing]\ndefer = true")
+
+    def refusal():
+        try:
+            exim.relay(samples.spam(101), login=True)
+        except smtplib.SMTPDataError as error:
+            return error.smtp_code
+
+    assert wait_until(refusal, "the login to look hijacked") == 451
+    assert verdict(exim.relay(samples.spam(100))) == "spam"
+
+
+def test_a_users_own_entry_applies_and_a_sender_cannot_name_another_recipient(site):
+    exim, daemon = site
+    daemon.cli("block", "work.example", "--for", "carol@example.org")
+    forged = b"X-Envelope-To: dave@example.org\r\n" + samples.ham(100)
+    wait_until(lambda: verdict(exim.relay(forged, to="carol@example.org")) == "spam", "the entry")
+    exim.send(samples.ham(100), to=["bob@example.org", "eve@example.org"])
+    assert "spam" not in map(verdict, exim.delivered(2))
+    (record,) = wait_until(lambda: found(daemon, "--to", "eve@example.org"), "its record")
+    assert (record["to"], record["mail_from"]) == (["bob@example.org", "eve@example.org"], SENDER)
+    assert not found(daemon, "--to", "dave@example.org")
 
 
 def test_spam_is_rejected_only_if_that_is_set_and_never_for_the_postmaster(site):

@@ -7,6 +7,7 @@ import pytest
 
 from spamd.imap import probe
 from spamd.store import preferences
+from tests import samples
 from tests.imap.site import HAM, HAM_SAMPLE, SEEN, SPAM, SPAM_SAMPLE, Site, dovecot_only, marked
 from tests.samples import ham, spam
 from tests.servers.dovecot import PASSWORD
@@ -153,6 +154,23 @@ def test_marked_mail_that_never_reaches_junk_is_held_and_named(site):
     assert "is not reaching Junk" in site.warnings()
     alice.deliver(marked(spam(9))).sync()
     assert not site.warnings()
+
+
+def test_a_second_wastebasket_is_known_by_the_spam_that_goes_there(site):
+    junk = [marked(samples.message(f"x@sender{n}.example", f"Offer {n}", "Buy")) for n in range(7)]
+    alice = site.user().create("Weg damit").sync().deliver(marked(ham())).append("Junk", *junk).sync()
+    alice.move("Junk", "INBOX", ham()).sync().move("INBOX", "Weg damit")
+    for raw in junk[:4]:
+        alice.move("Junk", "Weg damit", raw).sync()
+    assert site.counts() == {HAM: 5}
+    alice.move("Junk", "Weg damit", junk[4]).sync().restart()
+    alice.move("Junk", "Weg damit", junk[5]).sync()
+    assert (site.counts(), site.lesson(ham())) == ({HAM: 1}, HAM)
+    assert "Weg damit', which may hold deleted mail" in site.warnings()
+    alice.table["kept"] = ["Weg damit"]
+    alice.restart()
+    alice.sync().move("Junk", "Weg damit").sync()
+    assert (site.counts(), site.lesson(junk[6]), site.warnings()) == ({HAM: 2}, HAM, "")
 
 
 def test_marked_mail_that_a_users_own_rule_files_is_neither_learned_nor_held(site):

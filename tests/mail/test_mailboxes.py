@@ -150,6 +150,7 @@ def test_a_maildir_is_read_with_its_subfolders_but_not_its_housekeeping(tmp_path
         "Junk",
         "spam.mbox.gz",
         "Trash.sbd/Work",
+        ".Old junk 2019/cur/1.host",
     ],
 )
 def test_junk_inside_a_mailbox_of_ham_is_not_learned_unless_named(tmp_path, name):
@@ -158,6 +159,23 @@ def test_junk_inside_a_mailbox_of_ham_is_not_learned_unless_named(tmp_path, name
     assert "not taken for ham" in reasons(tmp_path, Label.HAM)[0]
     assert len(raws(tmp_path)) == 2
     assert raws(tmp_path / name.split("/")[0], Label.HAM) == [mail("junk")]
+
+
+def test_an_oddly_named_folder_of_marked_mail_is_not_learned_as_ham(tmp_path):
+    marked = [mail(f"offer {n}", above="X-Spam-Flag: YES\n") for n in range(3)]
+    good = {
+        "Work/Plans": mbox(marked[0], mail("a"), mail("b")),
+        "no_spam/a.eml": mail("c"),
+        "spam-1.txt": mail("d"),
+    }
+    spam = {
+        "Work/Nope": mbox(*marked, mail("missed")),
+        **{f".Nope/cur/{n}.host": marked[n] for n in range(3)},
+    }
+    write(tmp_path, good | spam)
+    assert raws(tmp_path, Label.HAM) == [marked[0], *map(mail, "abcd")]
+    assert ["marked as spam" in one for one in reasons(tmp_path, Label.HAM)] == [True, True]
+    assert len(raws(tmp_path / ".Nope", Label.HAM)) == 3
 
 
 def test_ham_inside_a_folder_of_spam_is_not_learned(tmp_path):

@@ -137,7 +137,7 @@ def test_beside_rspamd_it_proposes_a_trial_and_asks_at_a_terminal(folder, monkey
     main = "smtpd_milters = inet:127.0.0.1:11332 inet:127.0.0.1:1\n"
     main += f"virtual_alias_domains = texthash:{folder}/domains"
     (postfix := new_postfix(folder, monkeypatch, main=main)).configure()
-    os.write(ours, b"\nFirst Last, Other One\n\nn\ny\n")
+    os.write(ours, b"\nLast, First\nFirst Last, Other One\n\nn\ny\n")
     command = [*SPAMD, "--config", daemon.config, "--data", daemon.data, "setup"]
     command += ["--postfix", postfix.folder, "--dovecot", folder]
     done = subprocess.run(command, stdin=theirs, capture_output=True, text=True, timeout=120)

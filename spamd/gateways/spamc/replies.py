@@ -17,6 +17,8 @@ OK = b"SPAMD/1.1 0 EX_OK\r\n"
 
 _REQUIRED = 5.0
 _REJECT = 20.0
+#: With the first line of the report, which deploy/exim/acl.conf reads.
+_UNMARKED = {Action.PASS: "Dry run", Action.DEFER: "Defer"}
 # spamc puts the body back from just this place, so any other idea of the header's end would damage the mail.
 _CLIENTS_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
 
@@ -40,7 +42,7 @@ def points(decision: Decision) -> float:
     """Spam has 5.0 to 9.9. Sites reject from 10 up, so only `thresholds.reject` takes mail there."""
     if decision.action is Action.REJECT:
         return _REJECT
-    if decision.action is Action.PASS:
+    if decision.action in _UNMARKED:
         return 0.0
     if decision.verdict is Verdict.SPAM:
         return _REQUIRED + _on_the_way(decision.score, decision.required, 1)
@@ -92,7 +94,7 @@ def _header(decision: Decision, spool: Spool) -> bytes:
 
 def _report(decision: Decision) -> bytes:
     """The first line is X-Spam-Status, for a client to copy; a dry run has none, so it marks no mail."""
-    status = "Dry run" if decision.action is Action.PASS else dict(decision.headers())[STATUS]
+    status = _UNMARKED.get(decision.action) or dict(decision.headers())[STATUS]
     reasons = [f"{weight:+7.2f} {kind} {text[:80]!a}" for kind, text, weight in decision.reasons]
     return "\n".join([status, *reasons, ""]).encode()
 

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 from spamd.config import Settings
 from spamd.filter.decision import Screen
-from spamd.filter.envelope import Envelope
 from spamd.gateways.service import IDLE, Service, send
+from spamd.gateways.spamc.envelope import envelope_of
 from spamd.gateways.spamc.replies import COMMANDS, OK, RequestError, reply, status_line
 from spamd.gateways.spamc.tell import Teller
 from spamd.gateways.spool import BLOCK, MAX_SIZE, Spool
@@ -79,8 +79,9 @@ class Gateway:
         if request.command == "TELL":
             done = await asyncio.to_thread(lambda: self.teller.tell(request.headers, spool.abridged()))
             return [OK + f"{done}\r\n".encode()]
-        envelope = Envelope(explain=request.command.startswith("REPORT"))
-        verification = self.service.verifier.begin(self.service.relay_at(writer))
+        user = request.headers.get("user", "")
+        envelope = envelope_of(user, next(spool.blocks()), explain=request.command.startswith("REPORT"))
+        verification = self.service.verifier.begin(self.service.relay_at(writer), envelope.outgoing)
         decision = await self.service.decide(spool, envelope, verification)
         return reply(request.command, request.version, decision, spool)
 
