@@ -103,7 +103,7 @@ def propose(ham_lost: float, ham: Scores) -> float:
     highest_kept = float(ham[-min(rank, len(ham))])
     if highest_kept >= 1:
         raise SpamdError(
-            "no threshold loses so little, because too many ham lessons score 1: "
+            "no threshold can keep to so small a share, because too many ham lessons score 1: "
             f"look for wrong labels with `{COMMAND} lessons suspects`"
         )
     return max(LOWEST_THRESHOLD, _just_above(highest_kept))
