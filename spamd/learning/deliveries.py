@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from spamd.config.site import Site
 from spamd.mail.addresses import canonical, mailbox
-from spamd.mail.headers import field_pattern, values
+from spamd.mail.headers import field_spans, values
 from spamd.mail.parse import Mail
 from spamd.senders import relays
 from spamd.store.history.record import Record
@@ -44,8 +44,8 @@ def named_after(user: str, headers: Iterable[bytes], site: Site) -> dict[str, bo
 
 def recipients_of(user: str, header: bytes, records: Sequence[Record], site: Site) -> dict[str, bool]:
     """The addresses by which a message reached this account. Only the site's own trace fields are certain."""
-    first_hop = field_pattern("received").search(header)
-    top = header[: first_hop.start()] if first_hop else header
+    first_hop = next(field_spans(header, "received"), None)
+    top = header[: first_hop.start] if first_hop else header
     traced = values(top, "delivered-to", "x-original-to", "envelope-to")
     traced += [found for received in _own_hops(header, site)[0] for found in _FOR.findall(received)]
     others = {to for record in records if not record.outgoing for to in record.recipients}

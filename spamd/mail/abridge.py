@@ -8,7 +8,7 @@ The result does not depend on how the body was cut into chunks.
 
 import re
 
-from spamd.mail.headers import blank_line, field_pattern
+from spamd.mail.headers import blank_line, field_spans
 
 HEADER = 128 * 1024
 WHOLE = 384 * 1024
@@ -32,9 +32,10 @@ def abridge_header(head: bytes) -> bytes:
         return head
     cut = max(head.rfind(b"\n", 0, HEADER), 0)
     vital: dict[bytes, bytes] = {}
-    for field in field_pattern(*_VITAL_FIELDS).finditer(head, cut):
-        end = min(field.end(2), field.start() + _VITAL_BYTES)
-        vital.setdefault(field[1].lower(), b"\n" + head[field.start() : end])
+    for span in field_spans(head, *_VITAL_FIELDS):
+        if span.start >= cut:
+            field = head[span.start : min(span.stop, span.start + _VITAL_BYTES)].removesuffix(b"\n")
+            vital.setdefault(field.partition(b":")[0].rstrip().lower(), b"\n" + field)
     return (head[:cut] + b"".join(vital.values())).lstrip(b"\n") + b"\n"
 
 

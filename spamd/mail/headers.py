@@ -2,7 +2,7 @@
 """Reads the header fields of a raw message, and replaces our own without changing any other byte."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import cython
@@ -53,12 +53,37 @@ def field_pattern(*names: str) -> re.Pattern[bytes]:
     return re.compile(rf"(?im)^({name})[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?".encode())
 
 
+def field_spans(head: bytes, *names: str) -> Iterator[slice]:
+    """Yield where each whole field of these names stands, or each field, with its last line end."""
+    field = _Fields(head, names)
+    while field.advance():
+        yield slice(field.start, min(field.end + 1, len(head)))
+
+
+def without_fields(head: bytes, *names: str) -> bytes:
+    kept, taken = bytearray(), 0
+    for span in field_spans(head, *names):
+        kept += head[taken : span.start]
+        taken = span.stop
+    return bytes(kept) + head[taken:]
+
+
 def fields(head: bytes, *names: str) -> list[tuple[bytes, bytes]]:
     """Return the name and value of each field of these names, or of all fields, in order and as written."""
     found = []
     field = _Fields(head, names)
     while field.advance():
         found.append((field.data[field.start : field.name_end], field.data[field.colon + 1 : field.end]))
+    return found
+
+
+def by_name(head: bytes) -> dict[bytes, list[bytes]]:
+    """Return each whole field, without its last line feed, under its name in lower case."""
+    found: dict[bytes, list[bytes]] = {}
+    field = _Fields(head, ())
+    while field.advance():
+        name: bytes = field.data[field.start : field.name_end]
+        found.setdefault(name.lower(), []).append(field.data[field.start : field.end])
     return found
 
 
@@ -80,7 +105,7 @@ def message_ids(text: str) -> list[str]:
 def stamp(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:
     """Return the message with these headers on top, in place of any verdict headers that it came with."""
     head = header(raw)
-    kept = field_pattern(FLAG, STATUS).sub(b"", head)
+    kept = without_fields(head, FLAG, STATUS)
     line_end = "\r\n" if raw[: raw.find(b"\n") + 1].endswith(b"\r\n") else "\n"
     ours = "".join(f"{name}: {value}{line_end}" for name, value in headers).encode()
     top = first.start() if (first := _FIRST_FIELD.search(kept)) else 0

@@ -12,7 +12,7 @@ from heapq import nlargest
 import cython
 from cython.cimports.native import Bytes, find_byte, index
 
-from spamd.mail.headers import blank_line, field_pattern
+from spamd.mail.headers import blank_line, field_spans
 from spamd.mail.part import Part
 
 MAX_PARTS = 200
@@ -177,8 +177,10 @@ def _is_blank(data: Bytes, at: index, end: index) -> cython.bint:
 @cython.cfunc
 def _after_fields(raw: bytes) -> bytes:
     at = 0
-    while field := field_pattern().match(raw, at):
-        at = field.end()
+    for span in field_spans(raw):
+        if span.start != at:
+            break
+        at = span.stop
     return raw[at:].lstrip(b"\r\n")
 
 

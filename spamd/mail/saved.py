@@ -12,7 +12,7 @@ from io import BufferedReader, BytesIO
 from itertools import chain, dropwhile
 
 from spamd.mail.compressed import unpacked
-from spamd.mail.headers import field_pattern, header
+from spamd.mail.headers import fields, header
 
 #: Twice what the most generous mail providers accept. The rest of a longer message is dropped.
 MAX_MESSAGE_BYTES = 300_000_000
@@ -114,4 +114,4 @@ def header_of(raw: bytes) -> bytes:
 
 
 def looks_like_mail(raw: bytes) -> bool:
-    return bool(FIELD.match(raw) and field_pattern(*WELL_KNOWN_FIELDS).search(header_of(raw)))
+    return bool(FIELD.match(raw) and fields(header_of(raw), *WELL_KNOWN_FIELDS))

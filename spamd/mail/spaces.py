@@ -2,7 +2,7 @@
 """Makes one space of each run of white space. `split` and `join` take five times as long."""
 
 import cython
-from cython.cimports.cpython.unicode import PyUnicode_FromKindAndData
+from cython.cimports.cpython.unicode import PyUnicode_FromKindAndData, PyUnicode_KIND, PyUnicode_WRITE
 from cython.cimports.native import index, u32
 
 INVISIBLE: int = cython.declare(u32, 0)
@@ -24,8 +24,9 @@ def squeezed(text: str) -> str:
 @cython.cfunc
 def _spaced(text: str, invisible: u32) -> str:
     """The loop has no branch that depends on where words end, since the processor cannot foresee that."""
-    buffer = bytearray(4 * len(text))
-    out = cython.cast(cython.p_uint, cython.cast(cython.p_char, buffer))
+    width: index = PyUnicode_KIND(text)
+    buffer = bytearray(width * len(text))
+    out = cython.cast(cython.p_char, buffer)
     size: index = 0
     in_word: u32 = 0
     for character in text:
@@ -33,10 +34,10 @@ def _spaced(text: str, invisible: u32) -> str:
         kind: u32 = _LATIN_KINDS[code] if code < 256 else _kind(character)
         kind = kind or invisible
         is_space: u32 = kind >> 1
-        out[size] = code ^ (code ^ ord(" ")) * is_space
+        PyUnicode_WRITE(width, out, size, code ^ (code ^ ord(" ")) * is_space)
         size += kind & 1 | is_space & in_word
         in_word = kind & 1 | in_word & ~is_space
-    return PyUnicode_FromKindAndData(4, out, size - 1 if size and not in_word else size)
+    return PyUnicode_FromKindAndData(width, out, size - 1 if size and not in_word else size)
 
 
 @cython.cfunc

@@ -12,7 +12,6 @@ double: Any
 uchar: Any
 p_char: Any
 p_uchar: Any
-p_uint: Any
 
 def cfunc(function: _T) -> _T: ...
 def inline(function: _T) -> _T: ...

@@ -159,7 +159,7 @@ def test_one_process_reads_message_after_message_with_a_fresh_allowance(process_
 
 
 def test_a_process_that_has_grown_or_was_killed_is_replaced(process_id):
-    grown, killed = process_id(size=confined.KEPT_MEMORY), process_id()
+    grown, killed = process_id(size=2 * confined.KEPT_MEMORY), process_id()
     os.kill(killed, signal.SIGKILL)
     os.waitid(os.P_PID, killed, os.WEXITED | os.WNOWAIT)
     assert len({grown, killed, process_id()}) == 3

@@ -1,4 +1,3 @@
-# cython: annotation_typing=True, infer_types=True
 """How a browser shows each HTML element, before any CSS."""
 
 from functools import lru_cache
