@@ -1,11 +1,12 @@
+# cython: annotation_typing=True, infer_types=True
 """Hashes a body for DKIM (RFC 6376, 3.4.3 and 3.4.4) as it streams past, in bounded memory."""
 
 import hashlib
-import re
+
+import cython
+from cython.cimports.native import Bytes, index, u32
 
 _CRLF = b"\r\n"
-_SPACES = re.compile(rb"  +")
-_LINE_ENDS_BACKWARDS = re.compile(rb"(?:\n\r)*+")
 _LINES_AT_ONCE = 32 * 1024
 
 
@@ -21,24 +22,20 @@ class BodyHash:
         self.size = 0
 
     def feed(self, chunk: bytes) -> None:
-        text = self._undecided + chunk
-        if self._relaxed:
-            text = text.replace(b"\t", b" ")
-            if b" " in text:  # Base64 has none, and one byte is much quicker to look for than two.
-                text = _SPACES.sub(b" ", text).replace(b" \r\n", _CRLF)
+        text: bytes = self._undecided + chunk
+        if self._relaxed and (b" " in text or b"\t" in text):  # Base64 has neither.
+            text = _relaxed(text)
         decided = text.removesuffix(b"\r")
         if self._relaxed:
             decided = decided.removesuffix(b" ")
         self._undecided = text[len(decided) :]
-        ends = _LINE_ENDS_BACKWARDS.match(decided[len(decided.rstrip(_CRLF)) :][::-1])
-        assert ends
-        if size := len(decided) - ends.end():
+        if size := _without_line_ends(decided):
             while self._line_ends:
                 count = min(self._line_ends, _LINES_AT_ONCE)
                 self._add(_CRLF * count)
                 self._line_ends -= count
             self._add(memoryview(decided)[:size])
-        self._line_ends += ends.end() // 2
+        self._line_ends += (len(decided) - size) // 2
 
     def end(self) -> None:
         self.feed(_CRLF)
@@ -51,3 +48,35 @@ class BodyHash:
     def _add(self, text: bytes | memoryview) -> None:
         self._hash.update(text if self._limit is None else text[: max(self._limit - self.size, 0)])
         self.size += len(text)
+
+
+@cython.cfunc
+def _relaxed(text: bytes) -> bytes:
+    """With one space for each run of spaces and tabs, and none before a line end."""
+    buffer = bytearray(len(text))
+    data: Bytes = text
+    out = cython.cast(cython.p_uchar, cython.cast(cython.p_char, buffer))
+    size: index = 0
+    after_space: u32 = 0
+    for at in range(len(text)):
+        byte: u32 = data[at]
+        if byte == ord("\n") and size >= 2 and out[size - 1] == ord("\r") and out[size - 2] == ord(" "):
+            size -= 1
+            out[size - 1] = ord("\r")
+        # No branch depends on where words end, since the processor cannot foresee that.
+        byte += (byte == ord("\t")) * (ord(" ") - ord("\t"))
+        is_space: u32 = byte == ord(" ")
+        out[size] = byte
+        size += 1 - (is_space & after_space)
+        after_space = is_space
+    return bytes(out[:size])
+
+
+@cython.cfunc
+def _without_line_ends(text: bytes) -> index:
+    """The length that is left without those at its end."""
+    data: Bytes = text
+    size: index = len(text)
+    while size >= 2 and data[size - 2] == ord("\r") and data[size - 1] == ord("\n"):
+        size -= 2
+    return size
