@@ -43,6 +43,11 @@ def time_site(report: harness.Report, size: str, folder: Path) -> None:
         timed(report, name, lambda: harness.seconds(lambda: site.cli(*words, stdin=stdin(), check=check)))
 
     site, rows, numbers = Daemon(folder), harness.corpus("spamassassin"), count()
+    # So that `doctor` asks no resolver, and no other daemon on this host.
+    site.config.write_text(
+        "[dns]\nenabled = false\n"
+        f'[listen]\nmilter = "{site.milter}"\nmetrics = "inet:127.0.0.1:{site.metrics_port}"\n'
+    )
     lessons = harness.repeated("spamassassin", LESSONS_OF_EACH[size])
     mboxes, message = harness.write_mboxes(folder, lessons), rows[-1][1]
     report.heading(f"A {size} ledger: {len(lessons):,} messages")
@@ -64,7 +69,7 @@ def time_site(report: harness.Report, size: str, folder: Path) -> None:
         for name in ("history", "history --subject free", "explain 1", "report", "lists", "review"):
             command(name)
         command("allow SENDER", "allow", "friend@example.net")
-        command("doctor", "doctor", "--milter", site.milter, check=False)
+        command("doctor", check=False)
         command(
             "learn MESSAGE, beside the daemon",
             "learn",
