@@ -1,10 +1,13 @@
 """The `spamd` command. Each subcommand is imported only when it runs, so that `--help` is instant."""
 
+import gc
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from io import TextIOWrapper
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
@@ -47,13 +50,24 @@ Examples:
 ORIGIN = "spamd.origin"
 
 
+@cache
+def _imported(module: str) -> ModuleType:
+    """What is imported stays to the end. Searching it for garbage would take a quarter of a short command."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.replace("-", "_")
-        return getattr(import_module(f"spamd.cli.{name}"), name) if cmd_name in COMMANDS else None
+        return getattr(_imported(f"spamd.cli.{name}"), name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
