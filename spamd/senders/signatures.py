@@ -3,9 +3,9 @@
 import binascii
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -15,7 +15,6 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 
-from spamd.mail.headers import field_pattern
 from spamd.senders.answers import Kind, is_name
 from spamd.senders.authentication import Result, ascii_domain
 from spamd.senders.lookups import Lookups
@@ -39,14 +38,6 @@ def tags_of(text: str) -> dict[str, str]:
     if len(tags) != len(pairs):
         raise MalformedError
     return tags
-
-
-def by_name(head: bytes) -> dict[bytes, list[bytes]]:
-    """Return each whole field, without its last line end, under its name in lower case."""
-    found = defaultdict(list)
-    for field in field_pattern().finditer(head.replace(b"\r\n", b"\n")):
-        found[field[1].lower()].append(field[0].removesuffix(b"\n"))
-    return found
 
 
 def canonical(field: bytes, relaxed: bool) -> bytes:
@@ -81,7 +72,7 @@ class Signature:
         key = next((key for key in keys if key.tags.get("k", "rsa") == self._key_type), None)
         if not key or (subdomain and "s" in key.tags.get("t", "").split(":")):
             return Result.PERMERROR
-        fields = (*signed, _OWN_VALUE.sub(rb"\1", self.field, 1))
+        fields = (*signed, _OWN_VALUE.sub(itemgetter(1), self.field, 1))
         try:
             key.verify(self._value, b"\r\n".join([canonical(field, relaxed) for field in fields]))
         except InvalidSignature:

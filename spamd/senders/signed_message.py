@@ -4,19 +4,19 @@ import contextlib
 from collections.abc import Sequence
 from functools import partial
 
+from spamd.mail.headers import by_name
 from spamd.senders import arc, dkim
 from spamd.senders.answers import Kind
 from spamd.senders.authentication import Result
 from spamd.senders.lookups import Check, Deadline
 from spamd.senders.resolver import Resolver
-from spamd.senders.signatures import by_name
 
 
 class SignedMessage:
     """Call `body` for each chunk, then `end`, and then ask for the results."""
 
     def __init__(self, resolver: Resolver, head: bytes, authors: Sequence[str]) -> None:
-        self._resolver, self._fields = resolver, by_name(head)
+        self._resolver, self._fields = resolver, by_name(head.replace(b"\r\n", b"\n"))
         self._signatures = dkim.signatures(self._fields, authors)
         self._chain: arc.Chain | None = None
         if arc.is_sealed(self._fields):
