@@ -20,7 +20,7 @@ from benchmarks import harness
 from spamd.config import Settings
 from spamd.config.section import Address
 from spamd.gateways.milter_client import deliver
-from spamd.mail.headers import field_pattern, split
+from spamd.mail.headers import split, without_fields
 from spamd.store.history import search
 from spamd.store.history.database import History
 from tests.senders.signing import key_record, signed
@@ -75,13 +75,11 @@ def records() -> Iterator[str]:
 
 
 def signed_mail(rows: list[harness.Row]) -> Iterator[Sent]:
-    replaced = field_pattern("from", "dkim-signature", "arc-seal", "arc-message-signature")
     for number, (_, path) in enumerate(rows):
         address, domain = senders()[number % DOMAINS]
         head, body = split(re.sub(rb"\AFrom .*\n", b"", path.read_bytes()))
-        raw = re.sub(
-            rb"\r*\n", b"\r\n", b"From: news@%b\n%b\n%b" % (domain.encode(), replaced.sub(b"", head), body)
-        )
+        head = without_fields(head, "from", "dkim-signature", "arc-seal", "arc-message-signature")
+        raw = re.sub(rb"\r*\n", b"\r\n", b"From: news@%b\n%b\n%b" % (domain.encode(), head, body))
         with contextlib.suppress(dkim.DKIMException):  # Some spam is too broken to sign.
             yield address, domain, signed(raw, domain, "long")
 

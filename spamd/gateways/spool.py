@@ -14,7 +14,7 @@ from spamd import metrics
 from spamd.errors import SpamdError
 from spamd.filter.decision import Action, Decision
 from spamd.mail.abridge import HEADER, Abridger, abridge_header
-from spamd.mail.headers import FLAG, STATUS, blank_line, field_pattern, stamp
+from spamd.mail.headers import FLAG, STATUS, blank_line, field_spans, stamp, without_fields
 
 MAX_SIZE = 1024**3
 BLOCK = 256 * 1024
@@ -116,12 +116,12 @@ class Spool:
 
 def _without_verdicts(header: Iterator[bytes]) -> Iterator[bytes]:
     """A field may go on in the next block, so that one is read behind a stand-in for how this one ended."""
-    verdict_field, lead = field_pattern(FLAG, STATUS), b""
+    lead = b""
     for block in header:
         text = lead + block
-        yield verdict_field.sub(b"", text)[lead == b"-" :]
+        yield without_fields(text, FLAG, STATUS)[lead == b"-" :]
         line_end = b"\n" if block.endswith(b"\n") else b""
-        if any(field.end() == len(text) for field in verdict_field.finditer(text)):
+        if any(span.stop == len(text) for span in field_spans(text, FLAG, STATUS)):
             lead = FLAG.encode() + b":" + line_end
         else:
             lead = b"" if line_end else b"-"
