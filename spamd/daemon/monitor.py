@@ -1,6 +1,6 @@
-"""Serves /metrics and /health, and has threads for the recorder and the publisher, which parse no mail.
+"""The process for all that is off the mail's path: the recorder, the publisher, the metrics and the probe.
 
-Both pages answer within seconds whatever the database does. A count that cannot be written is written later.
+It parses no mail. A count that cannot be written is written later.
 """
 
 import socket
@@ -8,26 +8,21 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-
-from spamd import metrics
 from spamd.config import Settings
+from spamd.daemon import endpoints
 from spamd.daemon.children import start_thread
+from spamd.daemon.dispatcher import ask
 from spamd.daemon.health import HealthCollector
 from spamd.daemon.lock import note_scoring_fault
 from spamd.daemon.publisher import LiveKnowledge, publish
 from spamd.daemon.recorder import Outbox, Recorder
 from spamd.daemon.work_queue import Client
-from spamd.daemon.workers import PROBE, ask
+from spamd.daemon.workers import PROBE
 from spamd.errors import SpamdError
 from spamd.filter.envelope import Envelope
 
 _TALLY_SECONDS = _PROBE_SECONDS = 2
-_CLIENT_PATIENCE_SECONDS = 10
 
 
 def serve(
@@ -41,10 +36,7 @@ def serve(
     recorder, probe = Recorder(outboxes, settings), partial(_probe, workers, settings)
     health = HealthCollector(settings, recorder, probe)
     if listener:
-        server = ThreadingHTTPServer(("", 0), partial(_Pages, health), bind_and_activate=False)
-        server.socket.close()
-        server.socket = listener
-        start_thread("monitor", server.serve_forever, None)
+        start_thread("monitor", endpoints.serve, listener, health)
     start_thread("publisher", publish, settings, knowledge, stop)
     start_thread("monitor", _keep_probing, probe, settings, stop)
     recording = start_thread("recorder", recorder.run, stop)
@@ -68,40 +60,3 @@ def _keep_probing(probe: Callable[[], str], settings: Callable[[], Settings], st
     while not stop.wait(_PROBE_SECONDS):
         if (fault := probe()) != noted:
             note_scoring_fault(settings(), noted := fault)
-
-
-class _Pages(BaseHTTPRequestHandler):
-    timeout = _CLIENT_PATIENCE_SECONDS
-
-    def __init__(self, health: HealthCollector, *connection: Any) -> None:
-        self._health = health
-        try:
-            super().__init__(*connection)
-        except ConnectionError:
-            pass
-        except Exception as error:  # noqa: BLE001 - the edge: the server would print it outside the log.
-            metrics.failed("monitor", error)
-
-    def do_GET(self) -> None:
-        match self.path.partition("?")[0]:
-            case "/metrics":
-                self._reply(HTTPStatus.OK, generate_latest(self._health), CONTENT_TYPE_PLAIN_0_0_4)
-            case "/health":
-                fault = self._health.fault()
-                status = HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
-                self._reply(status, f"{fault or 'ok'}\n".encode(errors="replace"))
-            case _:
-                self._reply(HTTPStatus.NOT_FOUND, b"Try /metrics or /health.\n")
-
-    do_HEAD = do_GET  # noqa: N815
-
-    def _reply(self, status: HTTPStatus, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        """A scrape is not an event."""

@@ -22,8 +22,9 @@ import structlog
 from spamd import metrics, web
 from spamd.config import Settings
 from spamd.config.loading import Origin
-from spamd.daemon import monitor, privileges
+from spamd.daemon import monitor, privileges, watching
 from spamd.daemon.children import Child
+from spamd.daemon.dispatcher import Dispatcher
 from spamd.daemon.notify import notify
 from spamd.daemon.pool import MOST_SLOW, WorkerPool
 from spamd.daemon.publisher import LiveKnowledge
@@ -31,13 +32,10 @@ from spamd.daemon.recorder import Outbox
 from spamd.daemon.shared_memory import Live, LiveModel
 from spamd.daemon.training import follow
 from spamd.daemon.work_queue import WorkQueue
-from spamd.daemon.workers import PROBE, Dispatcher, work
+from spamd.daemon.workers import PROBE, work
 from spamd.filter.decision import GRACE
 from spamd.filter.screening import read
 from spamd.gateways.sockets import listening
-from spamd.imap.watcher import watch
-from spamd.mail.features import features
-from spamd.mail.parse import Mail
 from spamd.process import keep_to_one_core
 from spamd.store.database import Database
 from spamd.store.errors import RefusedError, StoreError
@@ -89,19 +87,6 @@ def _refuse_a_foreign_database(settings: Settings) -> None:
         pass
 
 
-def _watch(settings: Live[Settings], model: LiveModel, stop: threading.Event) -> None:
-    """The watcher asks the model about kept mail, so that it samples no spam that nobody moved."""
-
-    def current_score(mail: Mail) -> float | None:
-        found, kind = features(mail), settings().model.kind
-        score = model.read(lambda scorer: scorer and scorer.score(found, kind))
-        return score.value if score and score.trained else None
-
-    while not model.is_published and not stop.wait(0.1):
-        pass
-    watch(settings, stop, current_score=current_score)
-
-
 class _Supervisor:
     def __init__(self, origin: Origin, settings: Settings, listeners: dict[str, socket.socket]) -> None:
         self._origin, self._listeners, self._queue = origin, listeners, WorkQueue()
@@ -121,7 +106,7 @@ class _Supervisor:
         self._others = [
             Child("trainer", partial(follow, live, model.publish)),
             *self._pool.children,
-            Child("watcher", partial(_watch, live, model)),
+            Child("watcher", partial(watching.run, live, model)),
             Child(
                 "monitor", partial(monitor.serve, listeners.get("metrics"), live, probes, outboxes, knowledge)
             ),

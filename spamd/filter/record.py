@@ -47,7 +47,7 @@ def record_of(
     record.other_filter, record.other_spam = other_verdict(raw) or ("", None)
     if score and found and settings.history.enabled:
         record.signature = found.signature
-        record.shares = {name: round(share, 2) for name, share in score.shares.items() if share}
+        record.shares = {name: _rounded(share) for name, share in score.shares.items() if share}
         if scorer and max(score.value, without_checks(score, settings)) >= _CLEARLY_GOOD:
             clues = reasons(scorer, mail, found, settings.model.kind, _CLUES, score)
             record.reasons = _without_body(clues, mail, settings)
@@ -71,10 +71,15 @@ def _without_body(clues: Sequence[Evidence], mail: Mail, settings: Settings) -> 
         if kind == "word" or (kind in ("title", "header") and text not in header):
             withheld += weight
         else:
-            kept.append(Evidence(kind, text[:80], round(weight, 2)))
+            kept.append(Evidence(kind, text[:80], _rounded(weight)))
     if withheld:
-        kept.append(Evidence("text", "words of the message, which are not kept", round(withheld, 2)))
+        kept.append(Evidence("text", "words of the message, which are not kept", _rounded(withheld)))
     return tuple(sorted(kept, key=lambda clue: -clue.weight))
+
+
+def _rounded(weight: float) -> float:
+    """`round(weight, 2)` goes by way of decimal text, which takes several times as long."""
+    return round(weight * 100) / 100
 
 
 def _record(raw: bytes, envelope: Envelope, mail: Mail, decision: Decision, settings: Settings) -> Record:

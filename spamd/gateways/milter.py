@@ -5,7 +5,6 @@ moves a connection between threads of its own, which crashes lxml, SQLAlchemy an
 callbacks only collect bytes, start the sender checks, and wait for those and for a worker.
 """
 
-import ctypes
 import socket
 import threading
 import time
@@ -18,7 +17,7 @@ from spamd import metrics
 from spamd.config import Settings
 from spamd.filter.decision import DEFERRAL, GRACE, REJECTION, Action, Decision, Screen
 from spamd.filter.envelope import Envelope
-from spamd.gateways.libmilter import lent, waker
+from spamd.gateways.libmilter import running, waker
 from spamd.gateways.verified import screen_verified
 from spamd.mail.abridge import Abridger, abridge_header
 from spamd.mail.headers import VERDICT_HEADERS
@@ -26,8 +25,6 @@ from spamd.senders.relays import Client
 from spamd.senders.verification import MAX_HEADER, Verification
 from spamd.senders.verifier import Verifier
 
-# Postfix passes headers of 100 KB. libmilter's own limit is 64 KB, and it hangs up on anything larger.
-_LARGEST_PACKET = 1024 * 1024 - 1
 _MOST_RECIPIENTS = 10_000
 _TICK = 0.25
 
@@ -199,18 +196,8 @@ def serve(
     wake = waker(listener)
     verifier = Verifier(settings, before_waiting=wake)
     callbacks = _Callbacks(screen, verifier, _FEWEST_STEPS | no_data)
-    for step in ("connect", "helo", "envfrom", "envrcpt", "header", "eoh", "body", "eom", "close"):
-        getattr(milter, f"set_{step}_callback")(getattr(callbacks, step))
-    milter.set_abort_callback(callbacks.close)
-    milter.set_exception_policy(milter.ACCEPT)
-    milter.set_flags(_ACTIONS)
-    ctypes.CDLL(milter.__file__).smfi_setmaxdatasize(ctypes.c_size_t(_LARGEST_PACKET))
-    milter.register("spamd", negotiate=callbacks.negotiate)
-    with lent(listener):
-        # libmilter drops everything on SIGHUP or SIGTERM. Off the main thread, it sees neither.
-        running = threading.Thread(target=milter.main, daemon=True)
-        running.start()
-        while running.is_alive() and not stop.is_set():
+    with running(listener, callbacks, _ACTIONS) as libmilter:
+        while libmilter.is_alive() and not stop.is_set():
             verifier.refresh()
             if callbacks.screening:  # A worker may be slow.
                 wake()
