@@ -4,13 +4,13 @@ An ordinary move weighs 1. It is taught when the users who say the same of mail 
 it needs. Its need and its surprise grow with the evidence against it.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from spamd.config.model import Thresholds
 from spamd.labels import Label
 from spamd.learning.opinion import Hint
-from spamd.store.opinions import Reason, State, StoredOpinion
+from spamd.store.opinions import StoredOpinion
 
 
 class Stance(NamedTuple):
@@ -48,8 +48,6 @@ HALF = 0.5
 WEIGHTS = {None: 1, Hint.KEPT_BY_HAND: 1, Hint.FIRST_SIGHT: 1, Hint.AUTOMATIC: HALF}
 #: So much surprise from one user in a day is a mass move: ten moves against a model that is sure.
 MASS_MOVE = 10
-#: Doubtful opinions that cost a user no weight. Four that held up earn one more.
-FORGIVEN = 3
 
 
 def stance(label: Label, signs: Signs, thresholds: Thresholds, accounts: int) -> Stance:
@@ -70,8 +68,11 @@ def _of_report(signs: Signs, thresholds: Thresholds, accounts: int) -> Stance:
         return Stance(NEEDS[max(model - 1, 0)], SURPRISES[model])
     # The model doubts all mail that is strange to it, so its doubt says less of mail that looks harmless.
     against = model and model + signs.harmless
-    need = max(NEEDS[min(against, SURE)], 1 + signs.wanted if signs.wanted else 0)
-    if (signs.newsletter and (against > SURE or signs.wanted)) or (signs.wanted and model == SURE):
+    need = NEEDS[min(against, SURE)]
+    if signs.wanted:
+        need = max(need, 1) + signs.wanted
+    # One sign may be one user who left spam in the Inbox, and the model is then sure because of that sample.
+    if (signs.newsletter and (against > SURE or signs.wanted)) or (signs.wanted > 1 and model == SURE):
         need = max(need, accounts / 2)  # It is a matter of taste, which preferences are for.
     model = SURE if signs.wanted else model
     # To tire of a newsletter says little about a user's care.
@@ -85,25 +86,6 @@ def _of_rescue(signs: Signs, thresholds: Thresholds) -> Stance:
         model = max(model, DOUBTS)
     vouched = bool(signs.wanted and not signs.suspect)
     return Stance(NEEDS[max(model - vouched, 0)], SURPRISES[model])
-
-
-def credit(label: Label, record: Iterable[StoredOpinion]) -> float:
-    """The weight of a user's next opinion, by how their earlier ones of that label held up.
-
-    One against a sure model counts against them even if it was taught, or two users could back each other for
-    ever. A mass move is one accident, however large.
-    """
-    held_up, doubted, accidents = 0, 0, set()
-    for one in record:
-        if one.label is not label or not one.weight:
-            continue
-        if one.reason is Reason.MASS_MOVE and one.state is not State.TAUGHT:
-            accidents.add(one.made.date())
-        elif one.surprise >= SURPRISES[SURE] or one.state in (State.OUTVOTED, State.DROPPED):
-            doubted += 1
-        elif one.surprise and one.state is State.TAUGHT:
-            held_up += 1
-    return min(1, (FORGIVEN + held_up / 4) / (doubted + FORGIVEN * len(accidents) or 1))
 
 
 def is_suspect_after_restore(moves: Collection[StoredOpinion]) -> bool:

@@ -13,6 +13,7 @@ from spamd.model.sender_checks import Check, has_good_standing
 from spamd.senders import identities
 from spamd.store import correspondents, selection
 from spamd.store.excerpts import sender_keys
+from spamd.store.votes import POSTMASTER
 
 #: The log-odds of failed checks that make mail suspect. Good mail often fails one small check.
 _SUSPECT = 1.5
@@ -45,21 +46,23 @@ def _leads_nowhere(mail: Mail) -> bool:
 def wanted(connection: Connection, mails: Mapping[bytes, Mail]) -> dict[bytes, int]:
     """For each of these mails, by digest, count the signs that the site wants its sender's mail.
 
-    Each other good mail from the address is one. So is it that the site has written to it, and that its
-    firm or its proven self has long sent good mail and little else.
+    Each user who gave other good mail from the address is one, and so is each such lesson of the
+    postmaster's. So is it that the site has written to it, and that its firm or its proven self has long
+    sent good mail and little else.
     """
     keys = {digest: sender_keys(mail.sender) for digest, mail in mails.items()}
     by_address, by_domain = (
-        selection.labels_by_sender(connection, key, {one[key] for one in keys.values()}, but=mails)
+        selection.teachers_by_sender(connection, key, {one[key] for one in keys.values()}, but=mails)
         for key in ("sender", "domain")
     )
     written_to = correspondents.first_written(connection, {mail.sender for mail in mails.values()})
     signs = {}
     for digest, mail in mails.items():
         address, domain = keys[digest]["sender"], keys[digest]["domain"]
-        kept = by_address[address, Label.HAM]
+        keepers = by_address[address, Label.HAM]
+        kept = len(set(keepers) - {POSTMASTER}) + keepers.count(POSTMASTER)
         is_firm = identities.is_domain(identities.of_address(mail.sender))
-        good_firm = is_firm and by_domain[domain, Label.HAM] > 10 * by_domain[domain, Label.SPAM]
+        good_firm = is_firm and len(by_domain[domain, Label.HAM]) > 10 * len(by_domain[domain, Label.SPAM])
         standing = has_good_standing(mail.delivery)
         signs[digest] = max(kept, good_firm, standing) + (mail.sender in written_to) if mail.sender else 0
     return signs

@@ -38,19 +38,17 @@ def consider(
     if not latest:
         return False
     with database.write() as connection:
-        samples = {at: one for at, one in latest.items() if _is_plain_sample(one, settings.thresholds.unsure)}
-        rest = [one for at, one in latest.items() if at not in samples and not one.mail.gtube]
-        for reported in stored_opinions.of_user(connection, user, list(samples)):
-            samples.pop(reported.digest, None)
-        changed = {}
+        weighing, changed = Weighing(database, connection, user, now), {}
+        plain = {at: one for at, one in latest.items() if _is_plain_sample(one, settings.thresholds.unsure)}
+        samples = weighing.worth_learning(list(plain.values()))
+        rest = [one for at, one in latest.items() if at not in plain and not one.mail.gtube]
         if rest:
-            weighing = Weighing(database, connection, user, now)
             changed = weighing.weigh(rest)
             if settings.feedback.policy is not Policy.NONE:
                 named = deliveries.named_after(user, [one.header for one in rest], settings.site)
                 preferences.note_addresses(connection, user, named, now)
                 binding.bind(connection, user, weighing.meant, weighing.reversed_moves, settings.site, now)
-        votes = [Vote(at, one.mail, one.label, one.source, user, one.arrived) for at, one in samples.items()]
+        votes = [Vote(one.digest, one.mail, one.label, one.source, user, one.arrived) for one in samples]
         outcomes = settling.settle(database, changed, now, {one.digest: one.mail for one in rest}, votes)
     kept = any(one.state is not State.TAUGHT and not before for one, before in changed.items())
     return kept or Outcome.LEARNED in outcomes or Outcome.RELABELLED in outcomes

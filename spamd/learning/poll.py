@@ -8,6 +8,7 @@ import numpy as np
 from spamd.labels import Label
 from spamd.learning.backing import HALF, MASS_MOVE
 from spamd.learning.shares import CONFIRMED, Shares
+from spamd.learning.trust import TRUSTED, trust
 from spamd.mail import signature
 from spamd.store.opinions import Reason, State, StoredOpinion
 from spamd.store.votes import OPPOSITE
@@ -21,6 +22,7 @@ class Poll:
     """It is given the site's recent opinions, and changes their states."""
 
     def __init__(self, opinions: Sequence[StoredOpinion], accounts: Collection[str], now: datetime) -> None:
+        self._dropped = [one for one in opinions if one.state is State.DROPPED]
         self._opinions = [one for one in opinions if one.weight and one.state is not State.DROPPED]
         self._accounts, self._now = accounts, now
         signatures = b"".join(one.signature for one in self._opinions)
@@ -30,16 +32,19 @@ class Poll:
 
     def decide(self, new: Sequence[StoredOpinion], moves: Collection[StoredOpinion]) -> None:
         """`new` are one user's, of one label. Only `moves` are worth a review: the others can only wait."""
+        user, label = new[0].teacher, new[0].label
         if moves:
-            self._hold_mass_move(new[0].teacher, new[0].label)
-        shares = Shares(new[0].label, self._opinions, self._accounts, self._now)
+            self._hold_mass_move(user, label)
+        self._weigh_again(user, label)
+        self._dispute_rescues(new)
+        shares = Shares(label, self._opinions, self._accounts, self._now)
         for one in sorted(new, key=lambda one: (one.surprise, one.digest)):
             if one.state is State.WAITING and self._is_backed(one):
                 if not (reason := shares.claim(one, self._backers(one))):
                     one.state = State.TAUGHT
                 elif one in moves:
                     hold(one, reason)
-        for one in dict.fromkeys(like for cast in new for like in (cast, *self._like(cast))):
+        for one in self._with_likes(new):
             if one.state is not State.HELD and not self._wins(one):
                 one.state = State.OUTVOTED
         for one in new:
@@ -53,12 +58,39 @@ class Poll:
         ]
         if not _is_mass_move(today):
             return
-        unconfirmed = [one for one in today if sum(self._backers(one).values()) < CONFIRMED]
+        unconfirmed = [one for one in today if not self._is_confirmed(one)]
         if _is_mass_move(unconfirmed):
             for one in unconfirmed:
                 if one.made > self._now - MASS_MOVE_BEGAN and one.state is not State.HELD:
                     hold(one, Reason.MASS_MOVE)
                     one.weight = min(one.weight, HALF)
+
+    def _weigh_again(self, user: str, label: Label) -> None:
+        """Trust is lost only after some wrong moves. What those taught, or backed, is then unlearned."""
+        weight = trust(user, label, [*self._opinions, *self._dropped], len(self._accounts))
+        if weight >= TRUSTED:
+            return
+        theirs = (one for one in self._opinions if one.teacher == user and one.label is label)
+        overrated = [
+            one
+            for one in theirs
+            if one.weight >= TRUSTED
+            and one.surprise
+            and one.state is not State.HELD
+            and not self._is_confirmed(one)
+        ]
+        for one in overrated:
+            one.weight = weight
+        for one in self._with_likes(overrated):
+            if one.state is State.TAUGHT and self._support(one) < one.need:
+                one.state = State.WAITING
+
+    def _dispute_rescues(self, new: Sequence[StoredOpinion]) -> None:
+        """A rescue wins a tie with a report. It must cost as much trust, or its user could go on for ever."""
+        for report in (one for one in new if one.label is Label.SPAM and one.weight >= 1):
+            for one in self._like(report):
+                if one.label is Label.HAM and one.teacher != report.teacher and one.surprise:
+                    one.surprise = max(one.surprise, report.surprise)
 
     def _teach_backers(self, taught: StoredOpinion) -> None:
         """One from each user, or one backed move would let many past that user's share."""
@@ -71,6 +103,9 @@ class Poll:
 
     def _is_backed(self, opinion: StoredOpinion) -> bool:
         return self._support(opinion) >= opinion.need and self._wins(opinion)
+
+    def _is_confirmed(self, opinion: StoredOpinion) -> bool:
+        return sum(self._backers(opinion).values()) >= CONFIRMED
 
     def _wins(self, opinion: StoredOpinion) -> bool:
         """Ham wins a tie."""
@@ -90,6 +125,9 @@ class Poll:
             if one.label is label and one.teacher != opinion.teacher:
                 weights[one.teacher] = max(one.weight, weights.get(one.teacher, 0))
         return weights
+
+    def _with_likes(self, opinions: Sequence[StoredOpinion]) -> Collection[StoredOpinion]:
+        return dict.fromkeys(like for one in opinions for like in (one, *self._like(one)))
 
     def _like(self, opinion: StoredOpinion) -> list[StoredOpinion]:
         if opinion not in self._likes:

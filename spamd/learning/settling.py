@@ -38,16 +38,17 @@ def settle(
                 one.state = State.DROPPED
         undecided = {one.digest for one in changed if one.state in UNDECIDED}
         stored_opinions.save(connection, list(changed), {at: excerpts.encode(mails[at]) for at in undecided})
-        binding.spare_personal_mail(connection, changed, mails)
+        moved = {one: before for one, before in changed.items() if one.state is not before}
+        binding.spare_personal_mail(connection, moved, mails)
         ledger.withdraw_all(
-            [(one.teacher, one.digest) for one, before in changed.items() if _unteaches(one, before)]
+            [(one.teacher, one.digest) for one, before in moved.items() if _unteaches(one, before)]
         )
         votes = [
             Vote(one.digest, mails[one.digest], one.label, one.source, one.teacher, one.arrived)
-            for one in changed
+            for one in moved
             if one.state is State.TAUGHT
         ]
-        database.after_commit(partial(_report, changed))
+        database.after_commit(partial(_report, moved))
         # The order of digests mixes the labels. A long run of one would pull an online model its way.
         return ledger.teach(sorted([*votes, *samples], key=attrgetter("digest")), now)
 

@@ -5,6 +5,8 @@ Where the site has only one user, all that they mean is taught.
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
+from operator import attrgetter
 
 from sqlalchemy import Connection
 
@@ -13,6 +15,7 @@ from spamd.labels import CORRECTIONS, Label
 from spamd.learning import backing, evidence
 from spamd.learning.opinion import ODDITIES, Hint, Opinion
 from spamd.learning.poll import Poll, hold
+from spamd.learning.trust import TRUSTED, trust
 from spamd.mail.features import correspondent, features
 from spamd.store import opinions as stored_opinions
 from spamd.store import registers, selection, watching
@@ -28,6 +31,8 @@ EXPERIENCED = 200
 #: For this long after `spamd restore`, an account's first moves may be those that it was meant to undo.
 AFTER_RESTORE = timedelta(days=7)
 
+_changeable = attrgetter("state", "weight", "surprise")
+
 
 class Weighing:
     """Use it once, inside a write transaction."""
@@ -35,9 +40,6 @@ class Weighing:
     def __init__(self, database: Database, connection: Connection, user: str, now: datetime) -> None:
         self._database, self._connection, self._user, self._now = database, connection, user, now
         self._own = {(one.digest, one.label): one for one in stored_opinions.by_user(connection, user)}
-        self._accounts = {account.name for account in watching.account_states(database)}
-        if user not in self._accounts:
-            self._accounts |= {user, *stored_opinions.tellers(connection)}
         #: The opinions that are the user's own doing.
         self.meant: list[Opinion] = []
         #: The opposite opinions that those replace, by digest. Of an old one, only its vote is left.
@@ -47,6 +49,13 @@ class Weighing:
     def reversed_moves(self) -> set[bytes]:
         """Mail that was only found in Junk is rescued, not moved back."""
         return {digest for digest, undone in self._taken_back.items() if undone.source in CORRECTIONS}
+
+    def worth_learning(self, samples: Sequence[Opinion]) -> list[Opinion]:
+        """Of kept mail. A user who is often wrong keeps spam too, and nobody has vouched for a sample."""
+        if not samples or not all(map(self._is_trusted, Label)):
+            return []
+        judged = {digest for digest, _ in self._own}
+        return [one for one in samples if one.digest not in judged]
 
     def weigh(self, opinions: Sequence[Opinion]) -> dict[StoredOpinion, State | None]:
         """Return each opinion that is new or has changed, with its state before."""
@@ -90,7 +99,8 @@ class Weighing:
 
     def _weighed(self, opinions: Sequence[Opinion]) -> Iterator[StoredOpinion]:
         wanted = evidence.wanted(self._connection, {one.digest: one.mail for one in opinions})
-        credit = {label: backing.credit(label, self._own.values()) for label in Label}
+        labels, accounts = {one.label for one in opinions}, len(self._accounts)
+        trusted = {label: trust(self._user, label, self._earlier(), accounts) for label in labels}
         first_sight = any(one.hint is Hint.FIRST_SIGHT for one in opinions)
         novice = first_sight and Ledger(self._database).counts()[Label.SPAM] < EXPERIENCED
         for one in opinions:
@@ -117,8 +127,8 @@ class Weighing:
                 correspondent(one.mail.sender),
                 features(one.mail).signature,
                 score,
-                credit[one.label] * backing.WEIGHTS.get(one.hint, 0),
-                *backing.stance(one.label, signs, self._database.settings.thresholds, len(self._accounts)),
+                trusted[one.label] * backing.WEIGHTS.get(one.hint, 0),
+                *backing.stance(one.label, signs, self._database.settings.thresholds, accounts),
             )
 
     def _hold_oddities(self, new: Mapping[StoredOpinion, Opinion]) -> None:
@@ -155,13 +165,32 @@ class Weighing:
             for one in undecided:
                 one.state = State.TAUGHT
             return {}
-        earlier = [*self._own.values(), *stored_opinions.by_others(self._connection, self._user, COMPARED)]
-        before = {one: one.state for one in earlier}
-        poll = Poll([*earlier, *new], self._accounts, self._now)
+        before = {one: _changeable(one) for one in self._earlier()}
+        poll = Poll([*before, *new], self._accounts, self._now)
         for label in Label:
             if some := [one for one in undecided if one.label is label]:
                 poll.decide(some, moves={one for one in some if new[one].hint is None})
-        return {one: state for one, state in before.items() if one.state is not state}
+        return {one: was[0] for one, was in before.items() if _changeable(one) != was}
+
+    def _is_trusted(self, label: Label) -> bool:
+        """The others' opinions can only excuse the user, so they are seldom needed."""
+        if trust(self._user, label, self._own.values(), accounts=1) >= TRUSTED or len(self._accounts) == 1:
+            return True
+        return trust(self._user, label, self._earlier(), len(self._accounts)) >= TRUSTED
+
+    def _earlier(self) -> list[StoredOpinion]:
+        return [*self._own.values(), *self._others]
+
+    @cached_property
+    def _accounts(self) -> set[str]:
+        watched = {account.name for account in watching.account_states(self._database)}
+        if self._user in watched:
+            return watched
+        return {*watched, self._user, *stored_opinions.tellers(self._connection)}
+
+    @cached_property
+    def _others(self) -> list[StoredOpinion]:
+        return stored_opinions.by_others(self._connection, self._user, COMPARED)
 
 
 def _was_lesson(undone: StoredOpinion | StoredVote | None) -> bool:

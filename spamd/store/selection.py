@@ -68,18 +68,18 @@ def votes_of(connection: Connection, user: str, digests: Sequence[bytes]) -> dic
     return {row.digest: StoredVote(*row) for query in queries for row in connection.execute(query)}
 
 
-def labels_by_sender(
+def teachers_by_sender(
     connection: Connection, key: str, hashes: Collection[int], but: Collection[bytes]
-) -> Counter[tuple[int, Label]]:
-    """Count the lessons of these senders or domains, as `excerpts.sender_keys` names them, but for some."""
-    column, counted = excerpts.c[key], Counter[tuple[int, Label]]()
-    query = select(column, lessons.c.label, lessons.c.digest).join(
-        lessons, lessons.c.digest == excerpts.c.digest
-    )
+) -> defaultdict[tuple[int, Label], list[str]]:
+    """Who taught each lesson of these senders or domains, as `excerpts.sender_keys` names them."""
+    column, found = excerpts.c[key], defaultdict[tuple[int, Label], list[str]](list)
+    query = select(column, lessons.c.label, lessons.c.teacher, lessons.c.digest)
+    query = query.join(lessons, lessons.c.digest == excerpts.c.digest).where(lessons.c.source != Source.SENT)
     for some in batches(list(hashes)):
-        rows = connection.execute(query.where(column.in_(some), lessons.c.source != Source.SENT))
-        counted.update((hashed, label) for hashed, label, digest in rows if digest not in but)
-    return counted
+        for hashed, label, teacher, digest in connection.execute(query.where(column.in_(some))):
+            if digest not in but:
+                found[hashed, label].append(teacher)
+    return found
 
 
 def digests_starting(ledger: Ledger, prefix: bytes) -> list[bytes]:

@@ -83,7 +83,8 @@ def test_with_one_account_every_move_teaches(sqlite_ledger):
     site = Site(sqlite_ledger.database, [ALICE])
     site.report(ALICE, SURE_HAM, *letters("good", 63))
     site.rescue(ALICE, SURE_SPAM, *letters("bad", 40))
-    assert (site.taught(SPAM), site.taught(HAM), site.held()) == (63, 40, [])
+    site.keep(ALICE, MAIL)
+    assert (site.taught(SPAM), site.taught(HAM), site.held()) == (63, 41, [])
 
 
 def test_a_second_user_backs_an_opinion_of_like_mail_but_its_own_user_does_not(database):
@@ -145,12 +146,59 @@ def test_ten_users_outvote_one_even_when_each_of_them_makes_a_mass_move(site):
     assert (site.taught(HAM), site.taught(SPAM)) == (0, 30)
 
 
-def test_two_accounts_cannot_go_on_backing_each_other(site):
+def test_two_accounts_cannot_go_on_backing_each_other_and_what_they_taught_is_unlearned(site):
+    taught = []
     for number in range(30):
         site.now += timedelta(hours=6)
         for user in (ALICE, OTHERS[0]):
             site.rescue(user, SURE_SPAM, letter(f"spam{number}"))
-    assert 0 < site.taught(HAM) <= 4
+        taught.append(site.taught(HAM))
+    assert 0 < max(taught) <= 4
+    assert not any(taught[7:])
+
+
+def test_what_others_confirmed_stays_when_its_user_loses_trust(site):
+    for number, user in enumerate((ALICE, BOB, CAROL)):
+        site.report(user, SURE_HAM, letter("one", number))
+    site.report(ALICE, DOUBTFUL_HAM, alone := letter("alone"))
+    assert (site.lesson(MAIL), site.lesson(alone)) == (SPAM, SPAM)
+    site.now += timedelta(2)
+    site.report(ALICE, SURE_HAM, *letters("good", 8))
+    assert (site.lesson(MAIL), site.lesson(alone)) == (SPAM, None)
+
+
+@pytest.mark.parametrize("label", [HAM, SPAM])
+def test_the_kept_mail_of_a_user_who_has_lost_trust_is_not_learned(site, label):
+    site.say(ALICE, label, SURE_SPAM if label is HAM else SURE_HAM, *letters("wrong", 7))
+    site.keep(ALICE, MAIL)
+    site.keep(BOB, other := letter("other"))
+    assert (site.lesson(MAIL), site.lesson(other)) == (None, HAM)
+
+
+def test_nobody_loses_trust_where_many_users_contradict_the_model(site):
+    for user in OTHERS[:4]:
+        site.rescue(user, SURE_SPAM, *letters(f"good-{user}", 7))
+    site.rescue(OTHERS[0], DOUBTFUL_SPAM, MAIL)
+    site.keep(OTHERS[0], kept := letter("kept"))
+    assert (site.lesson(MAIL), site.lesson(kept)) == (HAM, HAM)
+
+
+def test_a_user_whose_rescues_keep_being_reported_loses_trust(site):
+    site.rescue(ALICE, DOUBTFUL_SPAM, *letters("spam", 8))
+    assert site.taught(HAM) == 8
+    for number, user in enumerate(OTHERS[:7]):
+        site.report(user, DOUBTFUL_HAM, letter(f"spam{number}", 1))
+    site.now += timedelta(8)
+    site.rescue(ALICE, DOUBTFUL_SPAM, MAIL)
+    assert site.taught(HAM) == 0
+
+
+def test_one_user_who_keeps_a_spammers_mail_does_not_shield_it_from_three_reports(site):
+    site.keep(ALICE, *(letter(f"left{number}", sender="from@one.example") for number in range(10)))
+    for number, user in enumerate(OTHERS[:3]):
+        assert site.taught(SPAM) == 0
+        site.report(user, SURE_HAM, letter("one", number))
+    assert site.taught(SPAM) == 3
 
 
 def test_a_user_who_often_errs_needs_backing_where_others_do_not(site):
