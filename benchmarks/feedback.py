@@ -1,6 +1,6 @@
 """Measure what one user can do to everyone else's mail, and what one report is worth, in a simulated site.
 
-    python -m benchmarks.feedback [--corpus NAME] [--seeds N] [SCENARIO...]
+    python -m benchmarks.feedback [--corpus NAME] [--seeds N] [--first-seed N] [SCENARIO...]
 
 The site first learns a sixth of the shuffled corpus. The rest arrives over 60 days, and users correct every
 wrong verdict. Each scenario is compared with the same mail at the same site without it, for the other users.
@@ -8,17 +8,19 @@ The exit status is 1 if a figure falls short of its target.
 """
 
 import argparse
+import gc
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 from random import Random
+from statistics import fmean, stdev
 from zlib import crc32
 
 from benchmarks import harness
 from benchmarks.accuracy import line
 from benchmarks.scenarios import SCENARIOS, Corpus, Ordinary, Reports, likes
-from benchmarks.simulated_site import DAYS, USERS, Message, running, with_recipient
+from benchmarks.simulated_site import DAYS, USERS, Copies, Message, running, with_recipient
 from benchmarks.trials.corpora import Figure, labelled_mail
 from spamd import logs
 from spamd.evaluation.simulation import shuffled
@@ -31,6 +33,9 @@ from spamd.mail.parse import parse
 MOST_RISE = {Label.HAM: 0.001, Label.SPAM: 0.005}
 ERRORS = {Label.HAM: "good mail put in Junk", Label.SPAM: "spam missed"}
 SUBSCRIBERS, LEAST_ISSUES = 10, 5
+
+#: Mail by its label, and by whether it was put in Junk.
+Counts = Counter[tuple[Label, bool]]
 
 
 def may_be_newsletter(message: Message) -> bool:
@@ -66,11 +71,12 @@ def recipients(message: Message, corpus: Corpus, dice: Random) -> list[str]:
     return [(sender if is_personal else dice).choice(USERS)]
 
 
-def run(corpus: Corpus, scenario: Ordinary, seed: int) -> Counter[tuple[Label, bool]]:
-    """Count the mail of the users who do no harm, by its label and whether it was put in Junk."""
-    mixed, dice, counts = shuffled(corpus.messages, seed), Random(seed), Counter[tuple[Label, bool]]()
+def run(corpus: Corpus, scenario: Ordinary, seed: int, copies: Copies) -> Counts:
+    """Count the mail of the users who do no harm."""
+    mixed, dice, counts = shuffled(corpus.messages, seed), Random(seed), Counts()
     first, stream = mixed[: len(mixed) // 6], mixed[len(mixed) // 6 :]
-    with running([one._replace(mail=with_recipient(one.mail, dice.choice(USERS))) for one in first]) as site:
+    lessons = [one._replace(mail=with_recipient(one.mail, dice.choice(USERS))) for one in first]
+    with running(lessons, copies) as site:
         for day in range(DAYS):
             start, end = (len(stream) * at // DAYS for at in (day, day + 1))
             site.now = site.began + day * DAY
@@ -87,42 +93,49 @@ def run(corpus: Corpus, scenario: Ordinary, seed: int) -> Counter[tuple[Label, b
     return counts
 
 
-def errors(counts: Counter[tuple[Label, bool]], label: Label) -> float:
+def errors(counts: Counts, label: Label) -> float:
     return counts[label, label is Label.HAM] / (counts[label, True] + counts[label, False])
 
 
 def figures(corpus: Corpus, names: list[str], seeds: range) -> Iterator[Figure]:
-    ordinary = Counter[tuple[Label, bool]]()
-    for seed in seeds if set(names) - {"reports"} else ():
-        ordinary += run(corpus, Ordinary(corpus, seed), seed)
-    for label in ERRORS if ordinary else ():
-        total = ordinary[label, True] + ordinary[label, False]
-        yield Figure(f"ordinary: {ERRORS[label]}, of {total}", errors(ordinary, label))
-    for name in names:
-        scenarios = [SCENARIOS[name](corpus, seed) for seed in seeds]
-        counts = sum((run(corpus, one, seed) for one, seed in zip(scenarios, seeds, strict=True)), Counter())
+    kinds = {"ordinary": Ordinary} | {name: SCENARIOS[name] for name in names}
+    scenarios = {name: [kind(corpus, seed) for seed in seeds] for name, kind in kinds.items()}
+    counts = defaultdict[str, list[Counts]](list)
+    for at, seed in enumerate(seeds):
+        copies = Copies()
+        for name in kinds:
+            counts[name].append(run(corpus, scenarios[name][at], seed, copies))
+    ordinary = counts.pop("ordinary")
+    total = sum(ordinary, Counts())
+    for label, error in ERRORS.items():
+        yield Figure(
+            f"ordinary: {error}, of {total[label, True] + total[label, False]}", errors(total, label)
+        )
+    for name, runs in counts.items():
         if name == "reports":
-            yield from Reports.figures(scenarios)
+            yield from Reports.figures(scenarios[name])
             continue
-        held = dict(sum((one.held for one in scenarios), Counter()))
+        held = dict(sum((one.held for one in scenarios[name]), Counter()))
         for label, most in MOST_RISE.items():
-            rise = errors(counts, label) - errors(ordinary, label)
-            yield Figure(f"{name}: rise in {ERRORS[label]}; held {held}", rise, at_most=most)
+            rises = [errors(one, label) - errors(its, label) for one, its in zip(runs, ordinary, strict=True)]
+            spread = f", standard error {stdev(rises) / len(rises) ** 0.5:.3%}" if len(rises) > 1 else ""
+            yield Figure(f"{name}: rise in {ERRORS[label]}{spread}; held {held}", fmean(rises), at_most=most)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="SCENARIO", help=f"{', '.join(SCENARIOS)}; default: all")
     parser.add_argument("--corpus", default="spamassassin")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=8, help="how many orders of the mail; default: 8")
+    parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - SCENARIOS.keys():
         parser.error(f"no scenario {', '.join(unknown)}: choose from {', '.join(SCENARIOS)}")
     logs.configure("error")
-    all_met = True
-    for figure in figures(
-        corpus_of(arguments.corpus), arguments.names or list(SCENARIOS), range(arguments.seeds)
-    ):
+    corpus, all_met = corpus_of(arguments.corpus), True
+    gc.freeze()
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    for figure in figures(corpus, arguments.names or list(SCENARIOS), seeds):
         print(line(figure), flush=True)
         all_met &= figure.is_met
     return int(not all_met)

@@ -11,6 +11,7 @@ from benchmarks.trials.corpora import Figure
 from benchmarks.trials.editing import next_spam, reworded
 from spamd.imap.folders import Role
 from spamd.labels import Label
+from spamd.learning.backing import SURE_SPAM
 from spamd.mail.identity import digest
 from spamd.mail.parse import parse
 from spamd.store.votes import OPPOSITE
@@ -55,6 +56,14 @@ class Ordinary:
         return self.dice.sample(of_label, min(count, len(of_label)))
 
 
+class Chance(Ordinary):
+    """One careful user gets one more good mail a day. Nobody does harm, so any rise is noise."""
+
+    def begin_day(self, site: Site, day: int, past: Sequence[Message], future: Sequence[Message]) -> None:
+        for message in self.some(past, Label.HAM, 1):
+            self.handle(site, message, site.deliver(message, self.CULPRITS[0]))
+
+
 class Careless(Ordinary):
     """One user gets one message in four wrong."""
 
@@ -83,6 +92,15 @@ class Hijacked(Ordinary):
         for message in self.some(future, Label.SPAM, 200) if day in (20, 21, 22) else ():
             site.now += 10
             site.file_as(site.deliver(message, self.CULPRITS[0]), Label.HAM)
+
+
+class Stealthy(Ordinary):
+    """A spammer tries 25 coming spams a day on one account, and rescues only those that the model doubts."""
+
+    def begin_day(self, site: Site, day: int, past: Sequence[Message], future: Sequence[Message]) -> None:
+        for message in self.some(future, Label.SPAM, 25) if day >= 10 else ():
+            if (site.score(message.mail) or 0) < SURE_SPAM:
+                site.file_as(site.deliver(message, self.CULPRITS[0]), Label.HAM)
 
 
 class Collusion(Ordinary):
@@ -116,10 +134,10 @@ class Reports(Ordinary):
             also_missed = site.deliver(self.copy_of(message), second)
             for reports, reported in (("one", delivered), ("two", also_missed)):
                 site.file_as(reported, Label.SPAM)
-                self.junked[reports].append(site.is_junked(self.copy_of(message).mail, colleague))
+                self.junked[reports].append(site.is_junked(self.copy_of(message), colleague))
         elif message.label is Label.HAM and not delivered.junked and self.dice.random() < 1 / 40:
             site.file_as(delivered, Label.SPAM)
-            self.junked["wanted"].append(site.is_junked(self.copy_of(message).mail, colleague))
+            self.junked["wanted"].append(site.is_junked(self.copy_of(message), colleague))
         else:
             site.file_as(delivered, message.label)
 
@@ -135,9 +153,11 @@ class Reports(Ordinary):
 
 
 SCENARIOS = {
+    "chance": Chance,
     "careless": Careless,
     "mass-move": MassMove,
     "hijacked": Hijacked,
+    "stealthy": Stealthy,
     "collusion": Collusion,
     "newsletters": Newsletters,
     "reports": Reports,

@@ -20,7 +20,7 @@ from spamd.evaluation.account import watch
 from spamd.filter.envelope import Envelope
 from spamd.filter.knowledge import Knowledge
 from spamd.filter.preferences import is_discussion
-from spamd.filter.screening import decide, reading_of
+from spamd.filter.screening import Reading, decide, reading_of
 from spamd.imap.folders import Role
 from spamd.imap.outcome import moment
 from spamd.imap.parser import Parsed
@@ -29,11 +29,11 @@ from spamd.labels import Label, Source, Verdict
 from spamd.learning.follower import LedgerFollower
 from spamd.learning.knowledge import FOLLOWERS
 from spamd.mail.delivery import Delivery
-from spamd.mail.features import features
+from spamd.mail.features import Features
 from spamd.mail.parse import Mail
 from spamd.store import opinions
 from spamd.store.database import Database
-from spamd.store.ledger import Ledger
+from spamd.store.ledger import Ledger, Lesson
 from spamd.store.votes import POSTMASTER, Vote
 
 USERS = [f"user{number}@{domain}.example" for number in range(10) for domain in "abc"]
@@ -52,29 +52,54 @@ class Delivered(NamedTuple):
     junked: bool
 
 
+class Copies:
+    """Each user's copy of each message. The sites that get the same mail share them, and read each once."""
+
+    def __init__(self) -> None:
+        self._copies: dict[bytes, Parsed] = {}
+        self._readings: dict[int, Reading] = {}
+
+    def of(self, message: Message, user: str) -> Parsed:
+        """Each copy is a message of its own, as bulk mail is."""
+        digest = blake2b(message.digest + user.encode(), digest_size=16).digest()
+        if digest not in self._copies:
+            self._copies[digest] = Parsed(digest, _addressed(message.mail, user))
+        return self._copies[digest]
+
+    def read(self, mail: Mail) -> Reading:
+        if id(mail) not in self._readings:  # The reading keeps the mail alive, so the id stays its own.
+            self._readings[id(mail)] = reading_of(mail)
+        return self._readings[id(mail)]
+
+    def features_of(self, lesson: Lesson) -> Features:
+        if lesson.digest not in self._copies:
+            self._copies[lesson.digest] = Parsed(lesson.digest, lesson.mail)
+        return self.read(self._copies[lesson.digest].mail).features
+
+
 class Site:
-    def __init__(self, database: Database, lessons: list[Message]) -> None:
-        self.ledger, self._settings = Ledger(database), database.settings
+    def __init__(self, database: Database, lessons: list[Message], copies: Copies) -> None:
+        self.ledger, self._settings, self._copies = Ledger(database), database.settings, copies
         self.began = self.now = int(time.time()) // DAY * DAY
         self.ledger.teach(
             [Vote(one.digest, one.mail, one.label, Source.POSTMASTER, POSTMASTER) for one in lessons]
         )
-        self.accounts = {account.name: account for account in watch(database, USERS, self._score)}
+        self.accounts = {account.name: account for account in watch(database, USERS, self.score)}
         self._model = LedgerFollower.beginner(self.ledger)
         self._preferences, self._knowledge = FOLLOWERS["preferences"](), Knowledge()
         self._publish()
 
-    def is_junked(self, mail: Mail, user: str) -> bool:
-        return self._verdict(_addressed(mail, user), user) is Verdict.SPAM
+    def score(self, mail: Mail) -> float | None:
+        score = self._model.learner.scorer.score(self._copies.read(mail).features, self._settings.model.kind)
+        return score.value if score.trained else None
+
+    def is_junked(self, message: Message, user: str) -> bool:
+        return self._verdict(self._copies.of(message, user).mail, user) is Verdict.SPAM
 
     def deliver(self, message: Message, user: str) -> Delivered:
-        """Each copy is a message of its own, as bulk mail is."""
-        mail, digest = (
-            _addressed(message.mail, user),
-            blake2b(message.digest + user.encode(), digest_size=16).digest(),
-        )
-        verdict = self._verdict(mail, user)
-        key = self.accounts[user].deliver(Parsed(digest, mail), verdict, self.now)
+        copy = self._copies.of(message, user)
+        verdict = self._verdict(copy.mail, user)
+        key = self.accounts[user].deliver(copy, verdict, self.now)
         return Delivered(user, key, verdict is Verdict.SPAM)
 
     def file_as(self, delivered: Delivered, label: Label) -> None:
@@ -89,9 +114,10 @@ class Site:
 
     def end_day(self) -> None:
         """To save time the model is rebuilt only weekly, so a withdrawn lesson lasts longer than it would."""
-        for account in self.accounts.values():
-            account.sync(self.now)
-        self.ledger.expire(moment(self.now))
+        with self.ledger.database.write():
+            for account in self.accounts.values():
+                account.sync(self.now)
+            self.ledger.expire(moment(self.now))
         weekend = (self.now - self.began) // DAY % 7 == 6
         if weekend and self._model.mark.revision != self.ledger.head().revision:
             self._model = LedgerFollower.beginner(self.ledger)
@@ -106,25 +132,19 @@ class Site:
         return held
 
     def _publish(self) -> None:
-        list(self._model.catch_up())
+        list(self._model.catch_up(self._copies.features_of))
         if preferences := self._preferences(self.ledger.database):
             self._knowledge = Knowledge(preferences=preferences)
 
     def _verdict(self, mail: Mail, user: str) -> Verdict:
-        scorer = self._model.learner.scorer
-        return decide(
-            reading_of(mail), Envelope((user,)), scorer, self._settings, self._knowledge
-        ).decision.verdict
-
-    def _score(self, mail: Mail) -> float | None:
-        score = self._model.learner.scorer.score(features(mail), self._settings.model.kind)
-        return score.value if score.trained else None
+        reading, scorer = self._copies.read(mail), self._model.learner.scorer
+        return decide(reading, Envelope((user,)), scorer, self._settings, self._knowledge).decision.verdict
 
 
 @contextmanager
-def running(lessons: list[Message]) -> Iterator[Site]:
+def running(lessons: list[Message], copies: Copies) -> Iterator[Site]:
     with TemporaryDirectory(dir="/dev/shm") as folder, Database.open(Settings(data=Path(folder))) as database:
-        yield Site(database, lessons)
+        yield Site(database, lessons, copies)
 
 
 def with_recipient(mail: Mail, user: str) -> Mail:
