@@ -14,8 +14,8 @@ from spamd.errors import SpamdError
 from spamd.filter.lists import exempt_entries, is_from, names_of, scopes_of
 from spamd.labels import Label
 from spamd.mail.addresses import bare
+from spamd.mail.webmail import is_webmail
 from spamd.model.sender_checks import has_good_standing
-from spamd.senders import identities
 from spamd.store import lists, preferences
 from spamd.store.database import Database
 from spamd.store.errors import StoreError
@@ -137,7 +137,7 @@ def _covers(wide: str, narrow: str) -> bool:
 
 
 def _doubts(entry: Entry, own: tuple[str, ...]) -> Iterator[str]:
-    if is_domain(entry.sender) and identities.is_webmail(entry.sender):
+    if is_domain(entry.sender) and is_webmail(entry.sender):
         yield f"Anyone can get an address at {entry.sender}. Did you mean one address there?"
     if entry.kind is Kind.BLOCK and any(_covers(entry.sender, domain) for domain in own):
         yield "This blocks your own domain too, and so your users' own posts to mailing lists."

@@ -5,21 +5,21 @@ A single trait or word has an odd hash, and a pair, or four bytes, an even one.
 """
 
 import cython
-import numpy as np
 from cython.cimports.native import (
     MAX_FEATURES,
     OPENING_BYTES,
     SIGNATURE_BYTES,
     Bytes,
     Lowest,
-    OutHashes,
-    OutPairs,
-    Places,
+    U16s,
+    U32s,
+    as_u16,
+    as_u32,
     index,
     memset,
     u32,
+    unset_bytes,
 )
-from numpy.typing import NDArray
 
 _IN_WORD = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"$'!" else 0 for byte in range(256))
 # Every digit reads as 0, so that no date or serial number can be learned.
@@ -44,10 +44,21 @@ def _pair(first: u32, second: u32) -> u32:
 
 
 @cython.cfunc
-def _of_text(value: u32, text: str) -> u32:
-    for character in text:
-        value = value * 16777619 ^ ord(character)
-    return value
+def _of_trait(hashed: u32, value: object) -> u32:
+    byte: u32
+    if isinstance(value, str):
+        for character in value:
+            hashed = hashed * 16777619 ^ ord(character)
+    elif isinstance(value, bytes):
+        for byte in value:
+            hashed = hashed * 16777619 ^ byte
+    elif isinstance(value, tuple):
+        for part in value:
+            hashed = _of_trait(hashed, part)
+    elif isinstance(value, int):
+        byte = value
+        hashed = hashed * 16777619 ^ byte + 0x110000  # Unlike any character.
+    return _mixed(hashed + 1)
 
 
 @cython.cfunc
@@ -70,50 +81,50 @@ def _stands_alone(text: Bytes, at: index) -> bool:
 class Hasher:
     """Collects the features of one text, each once, in reading order."""
 
-    count: index
+    _count: index
     _text: bytes
-    _hashes: OutHashes
-    _origins: OutPairs
-    _arrays: tuple[NDArray[np.uint32], NDArray[np.uint16]]
+    _packed_hashes: bytes
+    _packed_origins: bytes
+    _packed_tables: tuple[bytes, bytes]
+    _hashes: U32s
+    _origins: U16s
     #: A hash table of the features so far, each as its position plus 1.
-    _places: Places
+    _places: U16s
     _mask: u32
     #: For each byte of the text, the position of the word that it is in or follows.
-    _words: Places
+    _words: U16s
     _last_word: index
     _lowest: Lowest
 
-    def __init__(self, text: bytes, traits: index, grams: index) -> None:
-        room: index = len(text) + grams + traits * (traits + 3) // 2 + 8
+    def __init__(self, text: bytes, traits: dict[str, object], grams: index) -> None:
+        """The first features are the traits."""
+        room: index = len(text) + grams + len(traits) * (len(traits) + 3) // 2 + 8
         if room > MAX_FEATURES:
             raise ValueError("too much text for one mail's features")
-        self._text, self._arrays = text, (np.empty(room, np.uint32), np.empty((room, 2), np.uint16))
-        self._hashes, self._origins = self._arrays
-        self.count, self._mask = 0, 255
+        self._mask = 255
         while self._mask < min(2 * (len(text) + grams), 0xFFFF):
             self._mask = self._mask * 2 + 1
-        memset(self._places, 0, 2 * (self._mask + 1))
+        places, words = unset_bytes(2 * (self._mask + 1)), unset_bytes(2 * len(text))
+        self._text, self._packed_tables = text, (places, words)
+        self._packed_hashes, self._packed_origins = unset_bytes(4 * room), unset_bytes(4 * room)
+        self._hashes, self._origins = as_u32(self._packed_hashes), as_u16(self._packed_origins)
+        self._places, self._words = as_u16(places), as_u16(words)
+        memset(self._places, 0, len(places))
         memset(self._lowest, 255, 4 * SIGNATURE_BYTES)
+        for name, value in traits.items():
+            self._last_word = self._add(_of_trait(_of_trait(1, name), value) | 1, 0, 0)
 
-    def add_traits(self, traits: dict[str, object]) -> int:
-        """Every pair, those of the first traits first, and then each alone. Returns where those start."""
+    def add_trait_pairs(self, start: index, end: index) -> int:
+        """Each of these traits with itself and those before it. Returns the count of features so far."""
         first: index
         second: index
-        size: index = len(traits)
-        singles: index = size * (size + 1) // 2
-        self.count = singles
-        for name, value in traits.items():
-            self._add(_mixed(_of_text(_of_text(1, name), str(value))) | 1, 0, 0)
-        self.count = 0
-        for second in range(singles, singles + size):
-            for first in range(singles, second + 1):
+        for second in range(start, end):
+            for first in range(second + 1):
                 self._add(_pair(self._hashes[first], self._hashes[second]), first, second)
-        self.count += size
-        self._last_word = self.count - 1
-        return singles
+        return self._count
 
     def add_words(self, at: index, end: index, salt: u32, pairs: bool, opening: index, whole: bool) -> int:
-        """Those of a part of the text. Returns the count of features so far.
+        """Those of a part of the text.
 
         The salt keeps apart the same word in two parts. The first `opening` pairs go into the signature's
         opening, and with `whole` all go into the rest of it.
@@ -146,10 +157,10 @@ class Hasher:
                 if whole:
                     self._keep_lowest(pair, OPENING_BYTES, SIGNATURE_BYTES - OPENING_BYTES)
             self._last_word = previous = place
-        return self.count
+        return self._count
 
     def add_grams(self, start: index, end: index, apart: u32) -> int:
-        """Every four bytes of a part whose words are added. `apart` is a top bit that no table reads."""
+        """Every four bytes of a part whose words are added. `apart` is two top bits that no table reads."""
         text: Bytes = self._text
         table: bytes = _ZEROED
         zeroed: Bytes = table
@@ -158,13 +169,16 @@ class Hasher:
         for at in range(start, end):
             gram = gram << 8 | zeroed[text[at]]
             if at >= start + 3:
-                self._add_once(_mixed(gram) >> 2 << 1 | apart << 31, self._words[at - 2], self._words[at - 1])
-        return self.count
+                self._add_once(_mixed(gram) >> 3 << 1 | apart << 30, self._words[at - 2], self._words[at - 1])
+        return self._count
 
-    def features(self) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
-        """Their hashes, and their origins: a word's start and end in the text, or a pair's two features."""
-        hashes, origins = self._arrays
-        return hashes[: self.count].copy(), origins[: self.count].copy()
+    def hashes(self) -> bytes:
+        """32 bits for each feature."""
+        return self._packed_hashes[: 4 * self._count]
+
+    def origins(self) -> bytes:
+        """Twice 16 bits for each: a word's start and end in the text, or the positions of a pair's two."""
+        return self._packed_origins[: 4 * self._count]
 
     def signature(self) -> bytes:
         """For each range of hashes, a byte of the lowest pair in it, or 0 if there is none."""
@@ -176,20 +190,22 @@ class Hasher:
         return bytes(found)
 
     @cython.cfunc
+    @cython.inline
     def _add(self, value: u32, first: index, second: index) -> index:
-        self._hashes[self.count] = value
-        self._origins[self.count, 0], self._origins[self.count, 1] = first, second
-        self.count += 1
-        return self.count - 1
+        self._hashes[self._count] = value
+        self._origins[2 * self._count], self._origins[2 * self._count + 1] = first, second
+        self._count += 1
+        return self._count - 1
 
     @cython.cfunc
+    @cython.inline
     def _add_once(self, value: u32, first: index, second: index) -> index:
         slot: u32 = value >> 8 & self._mask
         while self._places[slot]:
             if self._hashes[self._places[slot] - 1] == value:
                 return self._places[slot] - 1
             slot = slot + 1 & self._mask
-        self._places[slot] = self.count + 1
+        self._places[slot] = self._count + 1
         return self._add(value, first, second)
 
     @cython.cfunc

@@ -1,4 +1,5 @@
 # The C types behind the kernels' annotations. stubs/cython/cimports/native.pyi names them for mypy.
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport exp, log, logf, sqrt, sqrtf
 from libc.string cimport memchr, memcpy, memset
 
@@ -10,8 +11,11 @@ ctypedef float f32
 ctypedef const unsigned char *Bytes
 ctypedef const unsigned char[:, ::1] ByteRows
 ctypedef unsigned char[::1] OutBytes
-ctypedef const unsigned int[::1] Hashes
-ctypedef unsigned int[::1] OutHashes
+ctypedef unsigned int *U32s
+ctypedef unsigned short *U16s
+ctypedef float *F32s
+ctypedef const float *ConstF32s
+ctypedef const unsigned int[::1] Keys
 ctypedef const unsigned short[:, ::1] Pairs
 ctypedef unsigned short[:, ::1] OutPairs
 ctypedef const float[::1] Floats
@@ -27,11 +31,23 @@ cdef enum:
     MAX_CLUES = 150
 
 ctypedef float Errors[FOLDS + 1]
-ctypedef unsigned short Places[2 * MAX_FEATURES]
+ctypedef unsigned short Places[MAX_FEATURES]
 ctypedef unsigned int Lowest[SIGNATURE_BYTES]
 ctypedef double Totals[65]
-ctypedef float Odds[MAX_FEATURES]
+ctypedef float PerFeature[MAX_FEATURES]
 
 cdef inline index find_byte(Bytes data, int byte, index at, index end) noexcept:
     cdef Bytes found = <Bytes>memchr(data + at, byte, end - at) if at < end else NULL
     return found - data if found else end
+
+cdef inline U32s as_u32(bytes packed) noexcept:
+    return <U32s><char *>packed
+
+cdef inline U16s as_u16(bytes packed) noexcept:
+    return <U16s><char *>packed
+
+cdef inline F32s as_f32(bytearray packed) noexcept:
+    return <F32s><char *>packed
+
+cdef inline bytes unset_bytes(index size):
+    return PyBytes_FromStringAndSize(NULL, size)

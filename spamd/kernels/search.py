@@ -7,39 +7,45 @@ from cython.cimports.native import (
     SIGNATURE_BYTES,
     ByteRows,
     Bytes,
-    Hashes,
+    Keys,
     OutBytes,
-    OutFloats,
-    Pairs,
+    as_f32,
+    as_u16,
+    as_u32,
+    f32,
     index,
     u32,
 )
 
 
-def strongest(weights: OutFloats, hashes: Hashes, origins: Pairs, limit: index) -> list[tuple[float, int]]:
-    """Share each pair's weight between its two features. Then list that many each way, with their places."""
+def strongest(
+    parts: bytearray, packed: bytes, packed_origins: bytes, singles: index, limit: index
+) -> list[tuple[float, int, int, int]]:
+    """Share each pair's part between its two features. Then list that many each way, with place and origin.
+
+    All that are no pairs lie before `singles`.
+    """
+    weights, hashes, origins = as_f32(parts), as_u32(packed), as_u16(packed_origins)
     at: index
-    for at in range(len(hashes)):
+    for at in range(len(packed) // 4):
         if not hashes[at] & 1:
-            weights[origins[at, 0]] += weights[at] / 2
-            weights[origins[at, 1]] += weights[at] / 2
+            weights[origins[2 * at]] += weights[at] / 2
+            weights[origins[2 * at + 1]] += weights[at] / 2
             weights[at] = 0
     found = []
-    for _ in range(limit):
-        most: index = 0
-        least: index = 0
-        high: float = 0
-        low: float = 0
-        for at in range(len(hashes)):
-            if weights[at] > high:
-                most, high = at, weights[at]
-            elif weights[at] < low:
-                least, low = at, weights[at]
-        if high == low:
-            break
-        found += [(high, most), (low, least)]
-        weights[most] = weights[least] = 0  # The first feature is a pair, so it is 0 already.
-    return [one for one in found if one[0]]
+    sign: f32
+    for sign in (1, -1):
+        for _ in range(limit):
+            best: index = 0
+            most: f32 = 0
+            for at in range(singles):
+                if sign * weights[at] > most:
+                    best, most = at, sign * weights[at]
+            if not most:
+                break
+            found.append((weights[best], best, origins[2 * best], origins[2 * best + 1]))
+            weights[best] = 0
+    return found
 
 
 @cython.cfunc
@@ -62,7 +68,7 @@ def likeness(one: bytes, other: bytes) -> tuple[float, float]:
 
 
 def alike(
-    signatures: ByteRows, keys: Hashes, count: index, signature: bytes, key: u32, least: float
+    signatures: ByteRows, keys: Keys, count: index, signature: bytes, key: u32, least: float
 ) -> list[int]:
     """The rows among the first `count` that have this key, and a signature at least so like this one."""
     at: index
@@ -74,13 +80,24 @@ def alike(
     return found
 
 
-def first_sightings(seen: OutBytes, hashes: Hashes, new: OutBytes) -> None:
-    """Set each feature's bit in `seen`, and say in `new` which were not set."""
+def sight(seen: OutBytes, packed: bytes) -> None:
+    """Set each feature's bit."""
+    hashes = as_u32(packed)
     mask: u32 = 8 * len(seen) - 1
     at: index
-    for at in range(len(hashes)):
+    for at in range(len(packed) // 4):
         bit: u32 = hashes[at] >> 1 & mask
-        new[at] = not seen[bit >> 3] >> (bit & 7) & 1
-    for at in range(len(hashes)):
-        bit = hashes[at] >> 1 & mask
         seen[bit >> 3] |= 1 << (bit & 7)
+
+
+def sighted(seen: OutBytes, packed: bytes) -> list[int]:
+    """The positions of the features whose bits are set."""
+    hashes = as_u32(packed)
+    mask: u32 = 8 * len(seen) - 1
+    at: index
+    found = []
+    for at in range(len(packed) // 4):
+        bit: u32 = hashes[at] >> 1 & mask
+        if seen[bit >> 3] >> (bit & 7) & 1:
+            found.append(at)
+    return found

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Describes who a mail is from, how it was put together, and whether its parts agree with each other.
 
 The model learns what each pair of them means at this site.
@@ -5,78 +6,53 @@ The model learns what each pair of them means at this site.
 
 import re
 import string
-from collections.abc import Iterator
-from enum import StrEnum
 from functools import lru_cache
 
 from spamd.mail import domains
+from spamd.mail.author import Author
 from spamd.mail.parse import Mail
 
 Traits = dict[str, object]
 
-#: In percent. The hidden preview line of an honest newsletter is less.
-_MUCH_HIDDEN = 50
-_LONG_RUN = re.compile("[^@]*?[a-z]{22}")
-_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")
-_WORD = re.compile(r"\w{3,}")
 _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _CLASSES = bytes.maketrans(_ALPHANUMERIC, b"a" * 26 + b"A" * 26 + b"0" * 10)
 _RUN = re.compile(rb"(?<=([aA0]))\1+")
 _MAIN_FIELDS = frozenset({"from", "to", "subject", "message-id"})
 _RESPELLED = frozenset({"message-id", "mime-version", "content-type"})
-# Latin beside Greek, Cyrillic or an invisible character; or the bold, wide and circled letters.
-_DISGUISE = re.compile(
-    "[a-z][\u0370-\u052f\xad\u200b-\u200d\u2060\ufeff]|[\u0370-\u052f][a-z]"
-    "|[\u24b6-\u24e9\uff41-\uff5a\U0001d400-\U0001d7ff\U0001f130-\U0001f189]"
-)
 
 
-class Trick(StrEnum):
-    """The traits that good mail hardly ever has."""
-
-    DISGUISE = "look-alike letters"
-    HIDDEN = "most of the text is hidden"
-    RUN_TOGETHER = "the sender's mailbox is a long run of letters"
-    NAMES_RECIPIENT = "the subject has the recipient's address"
-    ONLY_LINKS = "links with no text"
-
-
-def author_traits(mail: Mail, domain: str, linked: set[str], text: str) -> Traits:
+def author_traits(mail: Mail, author: Author, text: str) -> Traits:
     """What stays the same by whichever way a mail comes. `text` is the mail's, in lower case."""
-    name = mail.fields.get("from", "").rpartition("<")[0].strip(' "').lower()
-    brand, _, suffix = domain.partition(".")
+    domain, linked, name_words = author.domain, author.linked, author.name_words
     link = mail.links[0] if mail.links else ""
-    name_words, brands = _WORD.findall(name), [one.partition(".")[0] for one in linked]
+    brands = [one.partition(".")[0] for one in linked]
     reply_to, encoded = mail.fields.get("reply-to"), text.encode()
     digits = len(encoded) - len(encoded.translate(None, b"0123456789"))
     found: Traits = {
         "sender's domain": domain,
-        "sender's suffix": suffix,
-        "sender's mailbox": mail.sender.rpartition("@")[0],
-        "length of the sender's mailbox": _magnitude(mail.sender.rfind("@") + 1),
-        "digits in the sender": _magnitude(_classes(mail.sender).count(b"0")),
+        "sender's suffix": author.suffix,
+        "sender's mailbox": author.mailbox,
+        "length of the sender's mailbox, at least": _magnitude(mail.sender.rfind("@") + 1),
+        "digits in the sender, at least": _magnitude(_classes(mail.sender).count(b"0")),
         "Reply-To is in the sender's domain": reply_to and domains.of_address(reply_to) == domain,
         "is a reply": "in-reply-to" in mail.fields or "references" in mail.fields,
-        "links": _magnitude(mail.link_count),
+        "links, at least": _magnitude(mail.link_count),
         "first link's scheme": link[:5],
         "first link's dots": link.count("."),
         "first link's suffix": link and domains.of_link(link).partition(".")[2],
-        "linked domains, one is the sender's": (min(len(linked), 4), domain in linked),
+        "linked domains, and whether one is the sender's": (min(len(linked), 4), domain in linked),
         "attachment": mail.attachments[0].partition(" ")[0] if mail.attachments else "",
         "subject's punctuation": bytes(sorted(set(_classes(mail.subject).translate(None, b"aA ")))),
-        "exclamation marks": _magnitude(text.count("!")),
-        "percent of digits": _magnitude(100 * digits // (len(text) + 1)),
-        "letters outside ASCII": _magnitude(8 * (len(encoded) - len(text)) // (len(text) + 1)),
-        "display name fits the domain": name
-        and (brand in name.replace(" ", "") or any(word in brand for word in name_words)),
+        "exclamation marks, at least": _magnitude(text.count("!")),
+        "percent of digits, at least": _magnitude(100 * digits // (len(text) + 1)),
+        "letters outside ASCII, at least": _magnitude(8 * (len(encoded) - len(text)) // (len(text) + 1)),
+        "display name fits the domain": author.name and author.fits,
         "text has the display name": bool(name_words) and name_words[0] in text,
         "text names a linked domain": bool(brands)
         and (_has_any(text, brands) or _has_any(text.replace(" ", ""), brands)),
-        "subject names the domain": brand in mail.subject.lower().replace(" ", ""),
+        "subject names the domain": author.brand in mail.subject.lower().replace(" ", ""),
     }
     # These are left out where they find nothing, since older excerpts could not say.
-    for trick in _tricks(mail, f"{name} {mail.subject}".lower()):
-        found[trick.value] = True
     if mail.deceptive_links:
         found["a link's text names another domain"] = True
     if mail.oddities:
@@ -84,22 +60,6 @@ def author_traits(mail: Mail, domain: str, linked: set[str], text: str) -> Trait
     if mail.carried:
         found["text is in an attachment"] = mail.carried
     return found
-
-
-def _tricks(mail: Mail, heading: str) -> Iterator[Trick]:
-    start = mail.text[:300]
-    if (not heading.isascii() and _DISGUISE.search(heading)) or (
-        not start.isascii() and len(_DISGUISE.findall(start)) >= 3
-    ):
-        yield Trick.DISGUISE
-    if mail.hidden >= _MUCH_HIDDEN:
-        yield Trick.HIDDEN
-    if _LONG_RUN.match(mail.sender):
-        yield Trick.RUN_TOGETHER
-    if "@" in heading and (to := _ADDRESS.search(mail.fields.get("to", "").lower())) and to[0] in heading:
-        yield Trick.NAMES_RECIPIENT
-    if mail.links and len(start) < 20:
-        yield Trick.ONLY_LINKS
 
 
 def route_traits(mail: Mail, domain: str) -> Traits:
@@ -112,14 +72,14 @@ def route_traits(mail: Mail, domain: str) -> Traits:
     return {
         "time zone": mail.zone,
         "Message-ID is the sender's": message_id and domains.of_address(message_id) == domain,
-        "DKIM signers, one is the sender": (len(signers), domain in signers),
+        "DKIM signers, and whether one is the sender": (len(signers), domain in signers),
         "To": to.lower(),
         "To's domain": domains.of_address(to),
         "To's form": _shape(_classes(to[:40]))[:3],
-        "recipients": _magnitude(to.count("@") + fields.get("cc", "").count("@")),
+        "recipients, at least": _magnitude(to.count("@") + fields.get("cc", "").count("@")),
         "mailer": mailer,
         "Message-ID's punctuation": id_form,
-        "mailer, Message-ID's punctuation": (mailer, id_form),
+        "mailer and Message-ID's punctuation": (mailer, id_form),
         "Content-Type's form": _shape(_classes(fields.get("content-type", "").partition(";")[2][:40]))[:16],
         **_layout(mail.names, tuple(fields)),
     }
@@ -133,7 +93,7 @@ def _layout(names: tuple[str, ...], kept: tuple[str, ...]) -> Traits:
         "order of main fields": " ".join(name for name in kept if name in _MAIN_FIELDS),
         "spelling of fields": " ".join(name for name in names if name.lower() in _RESPELLED),
         "unusual fields": " ".join(others),
-        "count of unusual fields": _magnitude(len(others)),
+        "count of unusual fields, at least": _magnitude(len(others)),
     }
 
 

@@ -22,12 +22,12 @@ Floats = NDArray[np.float64]
 THRESHOLD = math.log(9)
 #: A site is half way from new to mature when the rarer class has recent lessons from this many senders.
 #: With two thirds of them it is still new, and with half as many again it is mature.
-HALF_MATURE = 150
-#: The threshold starts where the lessons of both classes would err alike. It rises by up to this many
-#: log-odds as the site matures, since spam is then cheap to catch.
-CAUTION = 1.9
+HALF_MATURE = 120
+#: The log-odds from where the lessons of both classes would err alike to the threshold, at a new site and at
+#: a mature one. A new site's lessons show few of the kinds of spam. A mature one catches spam cheaply.
+CAUTION = (-0.3, 1.5)
 #: The log-odds between the mean ham and the mean spam. A tenth of it is `unsure`.
-SPREAD = 20.0
+SPREAD = 22.0
 #: Errors are counted with this blur, in log-odds, so that the threshold does not rest on one lesson.
 BLUR = 1.0
 #: A lesson that is wrong by more than this, in log-odds, is more likely mislabelled, and is not counted.
@@ -36,12 +36,10 @@ MISLABELLED = 5.0
 ALWAYS_MISSED = 0.003
 #: A member counts half for a mail that is a twelfth less familiar to it than usual.
 UNFAMILIARITY = 8
-#: Mail is familiar enough once this share of its features has been learned, however much is usual.
-FAMILIAR = 0.77
 #: With this many lessons of the rarer class, the calibration is half believed.
-FEW = 8
+FEW = 12
 #: What the sum is multiplied by until then.
-FIRST_SLOPE = 0.5
+FIRST_SLOPE = 1.5
 
 
 def layout(members: int) -> Layout:
@@ -87,13 +85,13 @@ class Combiner:
         ham, spam = map(self._held_out, arrived)
         senders = min(ham.senders, spam.senders)
         maturity = 1 / (1 + (HALF_MATURE / senders) ** 6)
-        weights = np.array([one.weights for one in self.members]) @ (1 - maturity, maturity)
+        age = 1 - maturity, maturity
+        weights = np.array([one.weights for one in self.members]) @ age
         centres, usual = np.mean([np.average(side.assessed, 0, side.weights) for side in (ham, spam)], 0).T
-        usual = np.minimum(usual, FAMILIAR)
         hams, spams = (_trusted(side.assessed, centres, usual) @ weights for side in (ham, spam))
         # Members that cannot tell the classes apart are not made to look sure.
         slope = SPREAD / max(float(spams @ spam.weights - hams @ ham.weights), SPREAD / 2)
-        threshold = _balance(hams * slope, ham.weights, spams * slope, spam.weights) + CAUTION * maturity
+        threshold = _balance(hams * slope, ham.weights, spams * slope, spam.weights) + np.dot(CAUTION, age)
         belief = fewest**2 / (fewest**2 + FEW**2)
         self.tables["baseline"][0] = belief * (THRESHOLD - threshold)
         factors = weights * (belief * slope + (1 - belief) * FIRST_SLOPE)

@@ -1,6 +1,6 @@
 """Names the words, traits and checks that weighed most in a score."""
 
-import numpy as np
+from collections.abc import Iterable
 
 from spamd.config.model import Kind
 from spamd.kernels import search
@@ -19,30 +19,36 @@ def reasons(
     scorer: Scorer, mail: Mail, found: Features, kind: Kind, limit: int, score: Score | None = None
 ) -> list[Evidence]:
     """The same, for a mail whose features are at hand, and perhaps its score."""
-    weights, clues = np.zeros(len(found.hashes), np.float32), []
+    weights, clues = bytearray(len(found.hashes)), []
     if kind is Kind.CHI2:
         scorer.chi2.probability(found, weights)
     else:
         score = score or scorer.score(found, kind)
         for calibrated, factor in zip(scorer.combiner.members, score.factors, strict=True):
-            calibrated.credit(found, factor, weights)
+            if factor:
+                calibrated.credit(found, factor, weights)
+                clues += _times(factor, calibrated.evidence(mail, found))
         for name, member in scorer.members.items():
             if member.role is not Role.CALIBRATED and (share := score.shares.get(name)):
-                factor = share / (member.log_odds(found) or share)
-                clues += [clue._replace(weight=clue.weight * factor) for clue in member.evidence(mail, found)]
+                clues += _times(share / (member.log_odds(found) or share), member.evidence(mail, found))
     traits = list(found.traits)
-    for weight, at in search.strongest(weights, found.hashes, found.origins, limit):
+    for weight, at, start, end in search.strongest(
+        weights, found.hashes, found.origins, found.starts.opening, limit
+    ):
         if at < found.starts.header:
-            name = traits[at - found.starts.traits]
+            name = traits[at]
             clues.append(Evidence("trait", f"{name}: {_readable(found.traits[name])}", weight))
         else:
-            start, end = found.origins[at].tolist()
             where = "header" if at < found.starts.title else "title" if at < found.starts.text else "word"
             clues.append(Evidence(where, found.text[start:end].decode(errors="ignore"), weight))
     clues.sort(key=lambda clue: -clue.weight)
     return [one for one in clues[:limit] if one.weight > 0] + [
         one for one in clues[-limit:] if one.weight < 0
     ]
+
+
+def _times(factor: float, clues: Iterable[Evidence]) -> list[Evidence]:
+    return [Evidence(kind, text, weight * factor) for kind, text, weight in clues]
 
 
 def _readable(value: object) -> str:

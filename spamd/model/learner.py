@@ -23,16 +23,16 @@ from spamd.model.scorer import LAYOUT, Scorer
 _SEEN: Layout = [("seen", "u1", 1 << 21)]
 _LEARNING_LAYOUT = tables.joined({"model": _SEEN} | {one.name: one.learning_layout for one in MEMBERS})
 #: Raise the number with any change to features or learning: a saved model of another version is rebuilt.
-VERSION = f"9-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
+VERSION = f"10-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
 
 #: Earlier lessons learned again after each new one, the classes in turn.
-REPLAYS = 4
+REPLAYS = 2
 #: People mislabel mail. A ham lesson, and a spam lesson, is half believed at these log-odds.
 DOUBTED = (9.0, -4.0)
 #: Even so it teaches this much, so that a correction which keeps being made is learned.
 LEAST_BELIEF = 0.05
 #: Reports come with no ham to offset them, and losing ham is the worse error.
-REPORT_WEIGHT = 0.15
+REPORT_WEIGHT = 0.3
 #: Nobody has said that a sample of kept mail is good: it may be spam that was never reported.
 SAMPLE_WEIGHT = 0.3
 #: At full weight, one user's rescue let in 1 of 250 other spams.
@@ -70,29 +70,24 @@ class Learner:
         """A user's first report of a mail teaches little, and only what some earlier lesson had too.
 
         Or one report would condemn all mail with a firm's disclaimer and header. Its copies are stopped by
-        the memory of corrections, and a second report of its kind teaches the rest.
+        the memory of corrections, and a report of such a copy teaches the rest.
         """
         hashes, starts, weight = features.hashes, features.starts, _belief(before, spam)
         if source is Source.SAMPLE:
             weight *= SAMPLE_WEIGHT
         elif source in CORRECTIONS and not spam:
             weight *= RESCUE_WEIGHT
-        new = np.empty(len(hashes), np.uint8)
-        search.first_sightings(self._seen, hashes, new)
-        if spam and source in CORRECTIONS and before.trained and not _is_confirmed(features, before):
-            kept = np.flatnonzero(new == 0)
-            hashes, starts, weight = (
-                hashes[kept],
-                Starts(*kept.searchsorted(starts).tolist()),
-                weight * REPORT_WEIGHT,
-            )
-        return Recent(hashes.tobytes(), starts, spam, source, weight, features.correspondent, seed)
+        if spam and source in CORRECTIONS and before.trained and before.rejectable:
+            kept = search.sighted(self._seen, hashes)
+            hashes = np.frombuffer(hashes, np.uint32)[kept].tobytes()
+            starts, weight = Starts(*np.searchsorted(kept, starts).tolist()), weight * REPORT_WEIGHT
+        search.sight(self._seen, features.hashes)
+        return Recent(hashes, starts, features.signs, spam, source, weight, features.correspondent, seed)
 
     def _replay(self, spam: bool, seed: int) -> None:
         dice = Random(seed)
         for turn in range(REPLAYS):
-            # Replay would undo a small weight.
-            if (lesson := self._recent.draw(spam != turn % 2, dice)) and lesson.weight > REPORT_WEIGHT:
+            if lesson := self._recent.draw(spam != turn % 2, dice):
                 for member in self.scorer.combiner.members:
                     member.replay(lesson)
 
@@ -129,8 +124,3 @@ def _belief(before: Score, spam: bool) -> float:
         return 1.0
     beyond = logit(before.logistic) - DOUBTED[spam]
     return max(LEAST_BELIEF, sigmoid(beyond if spam else -beyond))
-
-
-def _is_confirmed(features: Features, before: Score) -> bool:
-    """Whether a report is a second one, or is of a doubtful mail that links away from its sender."""
-    return not before.rejectable or (before.value >= 0.5 and features.foreign_links != 0)

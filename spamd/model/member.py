@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from spamd.config.model import Thresholds
@@ -127,9 +126,8 @@ class Calibrated(Member):
     def replay(self, lesson: Recent) -> None:
         """Learn an earlier lesson again, if that helps."""
 
-    @abstractmethod
-    def credit(self, features: Features, factor: float, into: NDArray[np.float32]) -> None:
-        """Add each feature's part of its log-odds, times a factor."""
+    def credit(self, features: Features, factor: float, into: bytearray) -> None:
+        """Add each feature's part of its log-odds, times a factor, to a float of 32 bits for each."""
 
 
 def sigmoid(log_odds: float) -> float:

@@ -3,18 +3,19 @@
 from random import Random
 
 import msgspec
-import numpy as np
 
 from spamd.labels import Source
-from spamd.mail.features import Hashes, Starts
+from spamd.mail.features import Starts
+from spamd.mail.signs import Sign
 
 #: Lessons kept of each class.
 SIZE = 700
 
 
 class Recent(msgspec.Struct, array_like=True, gc=False):
-    packed: bytes
+    hashes: bytes
     starts: Starts
+    signs: tuple[Sign, ...]
     spam: bool
     source: Source
     #: How much it teaches, from 0 to 1.
@@ -22,10 +23,6 @@ class Recent(msgspec.Struct, array_like=True, gc=False):
     correspondent: int
     #: Decides which fold of the cross-validation it is in.
     seed: int
-
-    @property
-    def hashes(self) -> Hashes:
-        return np.frombuffer(self.packed, np.uint32)
 
 
 class RecentLessons(msgspec.Struct, array_like=True):

@@ -2,13 +2,10 @@
 
 from abc import abstractmethod
 
-import numpy as np
-from numpy.typing import NDArray
-
 from spamd.kernels import regression
 from spamd.labels import Source
 from spamd.mail.features import Features, Starts
-from spamd.model.member import Calibrated, Layout
+from spamd.model.member import Calibrated, Layout, Tables
 from spamd.model.recent import Recent
 
 #: AdaGrad's rate, and what is added to its sum of squares. A higher rate is worse on strangers' mail.
@@ -27,6 +24,14 @@ def layouts(slots: int) -> tuple[Layout, Layout]:
 
 
 class Regression(Calibrated):
+    def __init__(self, tables: Tables) -> None:
+        super().__init__(tables)
+        self._weights = regression.Weights(tables["weights"])
+        if "folds" in tables:
+            self._folds = regression.Folds(
+                tables["folds"], tables["weights"], RATE, DAMPING, MARGIN, MIN_ERROR
+            )
+
     @staticmethod
     @abstractmethod
     def bounds(starts: Starts) -> tuple[int, int, int, int]:
@@ -38,41 +43,25 @@ class Regression(Calibrated):
         return 1, 1, 0
 
     def assess(self, features: Features) -> tuple[float, float]:
-        return self._total(
-            *regression.sums(self.tables["weights"], features.hashes, *self.bounds(features.starts))
-        )
+        return self._total(*self._weights.sums(features.hashes, self.bounds(features.starts)))
 
     def held_out(self, lesson: Recent) -> tuple[float, float]:
-        bounds, fold = self.bounds(lesson.starts), lesson.seed % _FOLDS
-        return self._total(*regression.held_out(self.tables["folds"], lesson.hashes, *bounds, fold))
+        return self._total(
+            *self._folds.held_out(lesson.hashes, self.bounds(lesson.starts), lesson.seed % _FOLDS)
+        )
 
     def study(self, lesson: Recent) -> None:
-        start, middle, end, _ = self.bounds(lesson.starts)
-        if lesson.source is Source.SENT and start < lesson.starts.title:  # It has no header.
-            return
-        regression.step(
-            self.tables["folds"],
-            self.tables["weights"],
-            lesson.hashes,
-            start,
-            middle,
-            end,
-            lesson.spam,
-            lesson.weight,
-            lesson.seed % _FOLDS,
-            RATE * lesson.weight,  # AdaGrad would cancel a weight on the gradient alone.
-            DAMPING,
-            MARGIN,
-            MIN_ERROR,
-        )
+        bounds = self.bounds(lesson.starts)
+        if lesson.source is not Source.SENT or bounds[0] < lesson.starts.author:  # Sent mail has no header.
+            self._folds.step(lesson.hashes, bounds, lesson.spam, lesson.weight, lesson.seed % _FOLDS)
 
     replay = study
 
-    def credit(self, features: Features, factor: float, into: NDArray[np.float32]) -> None:
-        weights, hashes, bounds = self.tables["weights"], features.hashes, self.bounds(features.starts)
-        first, second, _ = self.counted(*regression.sums(weights, hashes, *bounds)[:2])
-        regression.credit(weights, hashes, bounds[0], bounds[1], factor * first, into)
-        regression.credit(weights, hashes, bounds[1], bounds[2], factor * second, into)
+    def credit(self, features: Features, factor: float, into: bytearray) -> None:
+        hashes, bounds = features.hashes, self.bounds(features.starts)
+        first, second, _ = self.counted(*self._weights.sums(hashes, bounds)[:2])
+        self._weights.credit(hashes, bounds[0], bounds[1], factor * first, into)
+        self._weights.credit(hashes, bounds[1], bounds[2], factor * second, into)
 
     def _total(self, first: float, second: float, familiar: float) -> tuple[float, float]:
         times_first, times_second, added = self.counted(first, second)

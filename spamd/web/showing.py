@@ -40,8 +40,6 @@ MEMBERS = {
     "content": "Subject and text",
     "header": "Header",
     "wording": "Wording at the start and the end",
-    "tricks": "Tricks that hide or mislead",
-    "replies": "It is a reply",
     "signs": "Signs of spam or of good mail",
     "reports": "It is a delivery report",
     "chi2": "Words, by chi-squared",

@@ -30,12 +30,12 @@ BELOW = b"X-Bogosity: Spam\nX-Another-Filter: 7\nStatus: RO\nX-UID: 12\nContent-
 
 def seen(raw):
     found = features(parse(raw))
-    return found.hashes.tolist(), found.starts, found.signature, found.link_digest, found.correspondent
+    return found.hashes, found.starts, found.signs, found.signature, found.link_digest, found.correspondent
 
 
 def word_hashes(text):
     found = features(Mail(text=text))
-    return [one for one in found.hashes[found.starts.text :].tolist() if one & 1]
+    return [one for one in memoryview(found.hashes).cast("I")[found.starts.text :] if one & 1]
 
 
 def traits(raw):
@@ -93,7 +93,7 @@ def test_the_date_changes_no_feature():
 def test_variants_of_a_letter_read_as_the_letter():
     def content(text):
         found = features(Mail(text=text))
-        return found.hashes[found.starts.title :].tolist()
+        return found.hashes[4 * found.starts.title : 4 * found.starts.author]
 
     plain = content("free café")
     for text in ("ＦＲＥＥ CAFÉ", "𝐟𝐫𝐞𝐞 café", unicodedata.normalize("NFD", "free café")):
@@ -117,17 +117,17 @@ def test_traits_tell_a_sender_from_one_who_imitates_it():
 
     real, fake = notice("acme.co.uk", "Acme"), notice("other.co.uk", "Асme")
     assert real["sender's domain"] == "acme.co.uk"
-    assert real["DKIM signers, one is the sender"] == (1, True)
-    names = ("display name fits the domain", "linked domains, one is the sender's", "look-alike letters")
-    assert [real.get(name) for name in names] == [True, (1, True), None]
-    assert [fake[name] for name in names] == [False, (1, False), True]
+    assert real["DKIM signers, and whether one is the sender"] == (1, True)
+    names = ("display name fits the domain", "linked domains, and whether one is the sender's")
+    assert [real[name] for name in names] == [True, (1, True)]
+    assert [fake[name] for name in names] == [False, (1, False)]
 
 
 def test_features_are_the_same_in_another_process():
     code = "from spamd.mail import features as f, parse as p; import sys; raw = sys.stdin.buffer.read()\n"
-    code += "found = f.features(p.parse(raw)); print(found.hashes.tolist(), found.correspondent)"
+    code += "found = f.features(p.parse(raw)); print(found.hashes, found.correspondent)"
     printed = subprocess.run(
         [sys.executable, "-c", code], input=ham(1), capture_output=True, check=True
     ).stdout
-    slots = features(parse(ham(1))).hashes.tolist()
+    slots = features(parse(ham(1))).hashes
     assert printed.decode() == f"{slots} {correspondent(' Colleague1@Work.example')}\n"

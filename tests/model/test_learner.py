@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from spamd.config.model import Kind, Thresholds
-from spamd.kernels import bayes
+from spamd.kernels import chi2
 from spamd.labels import Label, Source
 from spamd.mail.features import correspondent, features
 from spamd.mail.parse import parse, text_only
+from spamd.mail.signs import Sign
 from spamd.model import recent
 from spamd.model.evidence import evidence
 from spamd.model.learner import Learner
@@ -129,9 +130,9 @@ def test_chi2_agrees_with_the_formula():
         half = -sum(map(math.log, probabilities))
         return math.exp(-half) * (1 + half + half**2 / 2)
 
-    assert bayes.chi_squared(counts, np.array([1, 3, 5, 7], np.uint32), 0, 10 / 20) == pytest.approx(
-        (1 + tail(words) - tail(1 - p for p in words)) / 2
-    )
+    assert chi2.Counts(counts).probability(
+        np.array([1, 3, 5, 7], np.uint32).tobytes(), 4, 10 / 20
+    ) == pytest.approx((1 + tail(words) - tail(1 - p for p in words)) / 2)
 
 
 @pytest.mark.parametrize("source", CORRECTORS)
@@ -214,38 +215,38 @@ def test_the_order_of_the_classes_does_not_swing_the_scale():
     assert values == [(True, True)] * 2
 
 
-def test_a_trick_counts_at_once_until_good_mail_has_it(learner):
+def signs_weight(learner, raw):
+    return learner.scorer.members["signs"].log_odds(features(parse(raw)))
+
+
+def test_a_sign_counts_at_once_until_good_mail_has_it(learner):
     def alert(number):
         return message("alerts@work.example", "New sign-in for alice@example.org", prose(number))
 
-    assert score(learner, ham(100)).shares["tricks"] == 0 < score(learner, alert(0)).shares["tricks"]
-    for number in range(1, 5):
+    assert signs_weight(learner, ham(100)) == 0 < signs_weight(learner, alert(0))
+    clues = evidence(learner.scorer, parse(alert(0)), Kind.BLEND, 5)
+    assert Sign.NAMES_RECIPIENT.meaning in [clue.text for clue in clues if clue.weight > 1]
+    for number in range(1, 10):
         teach(learner, alert(number), Label.HAM)
-    assert score(learner, alert(0)).shares["tricks"] == 0
+    assert signs_weight(learner, alert(0)) == 0
 
 
-def reply(subject, number=0):
-    return b"In-Reply-To: <1@work.example>\r\n" + message("ann@b.example", subject, prose(number), number)
+def reply(number=0):
+    return b"In-Reply-To: <1@work.example>\r\n" + message("ann@b.example", "Re: plan", prose(number), number)
 
 
-@pytest.mark.parametrize("subject", ["Re: plan", "AW: Plan", "[External] RE: plan", "Re : plan"])
-def test_a_reply_is_favoured(learner, subject):
-    assert score(learner, reply(subject)).shares["replies"] < -2
-
-
-def test_half_of_a_reply_earns_nothing_and_a_forged_one_hides_no_plain_spam(learner):
-    for raw in (reply("plan"), reply(""), message("ann@b.example", "Re: plan", prose(0))):
-        assert score(learner, raw).shares["replies"] == 0
+def test_a_forged_reply_hides_no_plain_spam(learner):
     forged = b"In-Reply-To: <1@work.example>\r\n" + spam(100).replace(b"Subject: ", b"Subject: Re: ")
-    assert score(learner, forged).shares["replies"] < 0
+    assert signs_weight(learner, forged) < 0
     assert score(learner, forged).value > SPAM
 
 
-@pytest.mark.parametrize("label", Label)
-def test_the_favour_for_replies_fades_as_they_are_learned(learner, label):
-    for number in range(1, 60):
-        teach(learner, reply("Re: plan", number), label)
-    assert -0.5 < score(learner, reply("Re: plan")).shares["replies"] < 0
+@pytest.mark.parametrize(("label", "lessons"), [(Label.HAM, 300), (Label.SPAM, 30)])
+def test_the_favour_for_replies_fades_as_they_are_learned(learner, label, lessons):
+    assert signs_weight(learner, reply()) == Sign.REPLY.prior
+    for number in range(lessons):
+        teach(learner, reply(number), label)
+    assert -0.5 < signs_weight(learner, reply()) <= 0
 
 
 def test_a_few_wrong_reports_lose_no_other_ham(learner):

@@ -9,6 +9,10 @@ from tests.model.test_learner import score, taught
 from tests.samples import ham, message, spam
 
 
+def content(found):
+    return found.hashes[4 * found.starts.title : 4 * found.starts.author]
+
+
 @pytest.fixture(scope="module")
 def learner():
     return taught(range(40))
@@ -51,5 +55,5 @@ def test_a_lists_marks_are_not_its_authors_words():
     )
     for found in (direct, relayed):
         assert found.traits["sender's domain"] == "b.example"
-    assert relayed.hashes[relayed.starts.title :].tolist() == direct.hashes[direct.starts.title :].tolist()
+    assert content(relayed) == content(direct)
     assert b"talk mailing list" in relayed.text

@@ -6,9 +6,9 @@ from spamd.model import regression
 
 class Author(regression.Regression):
     name = "author"
-    weights = (1.0, 1.0)
+    weights = (0.1, 0.6)
     layout, learning_layout = regression.layouts(1 << 16)
 
     @staticmethod
     def bounds(starts: Starts) -> tuple[int, int, int, int]:
-        return 0, starts.route, starts.route, starts.route
+        return starts.author, starts.route, starts.route, starts.route

@@ -5,13 +5,10 @@ It reads the single words and traits. Evidence that points both ways gives a sco
 
 from typing import ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from spamd.kernels import bayes
+from spamd.kernels import chi2
 from spamd.labels import Source
 from spamd.mail.features import Features
-from spamd.model.member import Labelled, Layout, Member, Role, logit
+from spamd.model.member import Labelled, Layout, Member, Role, Tables, logit
 
 
 class Chi2(Member):
@@ -20,12 +17,15 @@ class Chi2(Member):
     # For ham and for spam: the lessons that the counts stand for, and how many of them had each word.
     layout: ClassVar[Layout] = [("counted", "<i8", (2,)), ("counts", "<u2", (1 << 19, 2))]
 
-    def probability(self, features: Features, into: NDArray[np.float32] | None = None) -> float:
+    def __init__(self, tables: Tables) -> None:
+        super().__init__(tables)
+        self._counts = chi2.Counts(tables["counts"])
+
+    def probability(self, features: Features, into: bytearray | None = None) -> float:
         """`into` gets the log-odds of each word that counts."""
         hams, spams = self.tables["counted"].tolist()
         ratio = max(spams, 1) / max(hams, 1)
-        words = features.hashes[: features.starts.opening]
-        return bayes.chi_squared(self.tables["counts"], words, features.starts.traits, ratio, into)
+        return self._counts.probability(features.hashes, features.starts.opening, ratio, into)
 
     def log_odds(self, features: Features) -> float:
         return logit(self.probability(features))
@@ -38,6 +38,6 @@ class Chi2(Member):
         if counted[side] == 0xFFFF:
             counts[:, side] >>= 1
             counted[side] >>= 1
-        start = features.starts.title if source is Source.SENT else features.starts.traits
-        bayes.count_words(counts, features.hashes, start, side)
+        start = features.starts.title if source is Source.SENT else 0
+        chi2.count(counts, features.hashes, start, features.starts.opening, side)
         counted[side] += 1

@@ -6,18 +6,15 @@ Where one passage is spammier than the whole, it stands for the whole: the rest 
 import math
 from typing import ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from spamd.kernels import bayes
-from spamd.mail.features import Features, Hashes, Starts
-from spamd.model.member import Calibrated, Layout
+from spamd.mail.features import Features, Starts
+from spamd.model.member import Calibrated, Layout, Tables
 from spamd.model.recent import Recent
 
 #: What the guess that a feature says nothing is worth, in lessons.
 STRENGTH = 0.2
 #: Taken off a passage's log-odds, as good mail often has an advertisement in it.
-PASSAGE_HANDICAP = 10.0
+PASSAGE_HANDICAP = 7.0
 #: Lessons' worth of a feature's rate in all mail that each class borrows. With it a word that is common in
 #: 1,000 spams says little if there are only 10 hams.
 BORROWED = 50
@@ -27,9 +24,13 @@ LINEAR = 8.0
 
 class Content(Calibrated):
     name = "content"
-    weights = (1.3, 0.3)
+    weights = (0.7, 0.3)
     # For ham and for spam. The totals are of lessons, and then of their features.
     layout: ClassVar[Layout] = [("totals", "<f8", (4,)), ("counts", "<f4", (1 << 19, 2))]
+
+    def __init__(self, tables: Tables) -> None:
+        super().__init__(tables)
+        self._counts = bayes.Counts(tables["counts"])
 
     def assess(self, features: Features) -> tuple[float, float]:
         return _compressed(self._passage(features.hashes, features.starts)[0]), 1.0
@@ -39,21 +40,22 @@ class Content(Calibrated):
         return _compressed(self._passage(lesson.hashes, lesson.starts, *own)[0]), 1.0
 
     def study(self, lesson: Recent) -> None:
-        hashes, start, side = lesson.hashes[: lesson.starts.opening], lesson.starts.title, int(lesson.spam)
-        bayes.count(self.tables["counts"], hashes, start, side, lesson.weight)
+        start, end, side = lesson.starts.title, lesson.starts.opening, int(lesson.spam)
+        bayes.count(self.tables["counts"], lesson.hashes, start, end, side, lesson.weight)
         self.tables["totals"][side] += lesson.weight
-        self.tables["totals"][side + 2] += lesson.weight * (len(hashes) - start)
+        self.tables["totals"][side + 2] += lesson.weight * (end - start)
 
-    def credit(self, features: Features, factor: float, into: NDArray[np.float32]) -> None:
+    def credit(self, features: Features, factor: float, into: bytearray) -> None:
         log_odds, start, end = self._passage(features.hashes, features.starts)
         factor *= _compressed(log_odds) / log_odds if log_odds else 1
-        bayes.credit(self.tables["counts"], features.hashes, start, end, self._rates(), factor, into)
+        self._counts.credit(features.hashes, start, end, self._rates(), factor, into)
 
     def _passage(
-        self, hashes: Hashes, starts: Starts, ham: float = 0, spam: float = 0
+        self, hashes: bytes, starts: Starts, ham: float = 0, spam: float = 0
     ) -> tuple[float, int, int]:
-        counts, words = self.tables["counts"], hashes[: starts.opening]
-        return bayes.log_odds(counts, words, starts.title, self._rates(), PASSAGE_HANDICAP, ham, spam)
+        return self._counts.log_odds(
+            hashes, starts.title, starts.opening, self._rates(), PASSAGE_HANDICAP, ham, spam
+        )
 
     def _rates(self) -> bayes.Rates:
         """The classes' sizes are half by lessons and half by features: else the wordier gets every word."""

@@ -1,4 +1,4 @@
-"""Weighs the pairs of all traits, and the header's words.
+"""Weighs the pairs of all traits, and every four bytes of the header's first values.
 
 It is the best member on mail that comes the way earlier mail came, and noise on any other. So a mail is as
 familiar to it as the mail's route is.
@@ -10,9 +10,9 @@ from spamd.model import regression
 
 class Header(regression.Regression):
     name = "header"
-    weights = (0.8, 2.3)
+    weights = (0.65, 2.0)
     layout, learning_layout = regression.layouts(1 << 18)
 
     @staticmethod
     def bounds(starts: Starts) -> tuple[int, int, int, int]:
-        return 0, starts.traits, starts.title, starts.route
+        return starts.author, starts.head, starts.end, starts.route

@@ -13,12 +13,12 @@ END_HANDICAP = 2.0
 
 class Wording(regression.Regression):
     name = "wording"
-    weights = (0.0, 2.0)
+    weights = (0.0, 1.4)
     layout, learning_layout = regression.layouts(1 << 18)
 
     @staticmethod
     def bounds(starts: Starts) -> tuple[int, int, int, int]:
-        return starts.opening, starts.closing, starts.end, starts.end
+        return starts.opening, starts.closing, starts.author, starts.author
 
     @staticmethod
     def counted(first: float, second: float) -> tuple[float, float, float]:

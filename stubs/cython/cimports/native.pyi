@@ -11,6 +11,10 @@ logf = log
 sqrtf = sqrt
 
 def memset(array: list[Any], byte: int, size: int) -> None: ...
+def as_u32(packed: bytes) -> U32s: ...
+def as_u16(packed: bytes) -> U16s: ...
+def as_f32(packed: bytearray) -> F32s: ...
+def unset_bytes(size: int) -> bytes: ...
 def memcpy(to: bytes, source: bytes, size: int) -> None: ...
 def find_byte(data: bytes, byte: int, at: int, end: int) -> int: ...
 
@@ -22,8 +26,11 @@ f32: TypeAlias = float
 Bytes: TypeAlias = bytes
 ByteRows: TypeAlias = NDArray[Any]
 OutBytes: TypeAlias = NDArray[Any]
-Hashes: TypeAlias = NDArray[Any]
-OutHashes: TypeAlias = NDArray[Any]
+U32s: TypeAlias = list[int]
+U16s: TypeAlias = list[int]
+F32s: TypeAlias = list[float]
+ConstF32s: TypeAlias = list[float]
+Keys: TypeAlias = NDArray[Any]
 Pairs: TypeAlias = NDArray[Any]
 OutPairs: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[Any]
@@ -41,4 +48,4 @@ Errors: TypeAlias = list[float]
 Places: TypeAlias = list[int]
 Lowest: TypeAlias = list[int]
 Totals: TypeAlias = list[float]
-Odds: TypeAlias = list[float]
+PerFeature: TypeAlias = list[float]
