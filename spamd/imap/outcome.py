@@ -12,14 +12,14 @@ from spamd.imap.parser import Parsed
 from spamd.imap.records import DAY, Basis, Copy, MailboxIndex, Record
 from spamd.labels import Label, Source, Verdict
 from spamd.learning import policy
-from spamd.learning.opinion import Hint, Opinion
+from spamd.learning.opinion import ODDITIES, Hint, Opinion
 from spamd.learning.policy import Allow, Event, Teach
 from spamd.mail.parse import Mail
 
 #: Gives the score of the model that is scoring now, or None while it is untrained.
 CurrentScore = Callable[[Mail], float | None]
 #: An opinion with one of these hints is held for review, and changes nothing.
-HELD = (Hint.RESTORE, Hint.USER_RULE, Hint.NOT_FILED)
+HELD = tuple(ODDITIES)
 
 
 @dataclass

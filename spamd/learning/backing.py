@@ -4,13 +4,11 @@ An ordinary move weighs 1. It is taught when the users who say the same of mail 
 it needs. Its need and its surprise grow with the evidence against it.
 """
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from spamd.config.model import Thresholds
 from spamd.labels import Label
 from spamd.learning.opinion import Hint
-from spamd.store.opinions import StoredOpinion
 
 
 class Stance(NamedTuple):
@@ -18,7 +16,7 @@ class Stance(NamedTuple):
     surprise: float
 
 
-class Signs(NamedTuple):
+class Circumstances(NamedTuple):
     """What is known of the mail."""
 
     #: None from an untrained model, which agrees with everyone.
@@ -50,44 +48,39 @@ WEIGHTS = {None: 1, Hint.KEPT_BY_HAND: 1, Hint.FIRST_SIGHT: 1, Hint.AUTOMATIC: H
 MASS_MOVE = 10
 
 
-def stance(label: Label, signs: Signs, thresholds: Thresholds, accounts: int) -> Stance:
+def stance(label: Label, known: Circumstances, thresholds: Thresholds, accounts: int) -> Stance:
     need, surprise = (
-        _of_report(signs, thresholds, accounts) if label is Label.SPAM else _of_rescue(signs, thresholds)
+        _of_report(known, thresholds, accounts) if label is Label.SPAM else _of_rescue(known, thresholds)
     )
-    if signs.hint is Hint.FIRST_SIGHT:  # It is months of moves, and has a bound of its own.
+    if known.hint is Hint.FIRST_SIGHT:  # It is months of moves, and has a bound of its own.
         surprise = 0
-    elif signs.hint is Hint.AUTOMATIC:  # Another filter's daily haul is no mass move.
+    elif known.hint is Hint.AUTOMATIC:  # Another filter's daily haul is no mass move.
         surprise = min(surprise, SURPRISES[UNSURE])
-    return Stance(need, SURPRISES[SURE] if signs.reverses else surprise)
+    return Stance(need, SURPRISES[SURE] if known.reverses else surprise)
 
 
-def _of_report(signs: Signs, thresholds: Thresholds, accounts: int) -> Stance:
-    score, bounds = signs.score, (thresholds.spam, thresholds.unsure, SURE_HAM)
+def _of_report(known: Circumstances, thresholds: Thresholds, accounts: int) -> Stance:
+    score, bounds = known.score, (thresholds.spam, thresholds.unsure, SURE_HAM)
     model = AGREES if score is None else sum(score < bound for bound in bounds)
-    if signs.suspect:  # It may be forged, so what the site thinks of its sender says nothing.
+    if known.suspect:  # It may be forged, so what the site thinks of its sender says nothing.
         return Stance(NEEDS[max(model - 1, 0)], SURPRISES[model])
     # The model doubts all mail that is strange to it, so its doubt says less of mail that looks harmless.
-    against = model and model + signs.harmless
+    against = model and model + known.harmless
     need = NEEDS[min(against, SURE)]
-    if signs.wanted:
-        need = max(need, 1) + signs.wanted
+    if known.wanted:
+        need = max(need, 1) + known.wanted
     # One sign may be one user who left spam in the Inbox, and the model is then sure because of that sample.
-    if (signs.newsletter and (against > SURE or signs.wanted)) or (signs.wanted > 1 and model == SURE):
+    if (known.newsletter and (against > SURE or known.wanted)) or (known.wanted > 1 and model == SURE):
         need = max(need, accounts / 2)  # It is a matter of taste, which preferences are for.
-    model = SURE if signs.wanted else model
+    model = SURE if known.wanted else model
     # To tire of a newsletter says little about a user's care.
-    return Stance(need, SURPRISES[min(model, DOUBTS) if signs.newsletter else model])
+    return Stance(need, SURPRISES[min(model, DOUBTS) if known.newsletter else model])
 
 
-def _of_rescue(signs: Signs, thresholds: Thresholds) -> Stance:
-    score, bounds = signs.score, (thresholds.unsure, thresholds.spam, SURE_SPAM)
+def _of_rescue(known: Circumstances, thresholds: Thresholds) -> Stance:
+    score, bounds = known.score, (thresholds.unsure, thresholds.spam, SURE_SPAM)
     model = AGREES if score is None else sum(score >= bound for bound in bounds)
-    if signs.suspect:  # The score is without the sender checks.
+    if known.suspect:  # The score is without the sender checks.
         model = max(model, DOUBTS)
-    vouched = bool(signs.wanted and not signs.suspect)
+    vouched = bool(known.wanted and not known.suspect)
     return Stance(NEEDS[max(model - vouched, 0)], SURPRISES[model])
-
-
-def is_suspect_after_restore(moves: Collection[StoredOpinion]) -> bool:
-    """Their number counts too, since the model that scored them may be the one that they spoiled."""
-    return len(moves) >= MASS_MOVE or sum(one.surprise for one in moves) > SURPRISES[SURE]

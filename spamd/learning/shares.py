@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from spamd.labels import Label
+from spamd.mail.addresses import mailbox
 from spamd.store.opinions import Reason, State, StoredOpinion
 
 WITHIN = timedelta(days=7)
@@ -49,4 +50,4 @@ class Shares:
 
 
 def _domain(user: str) -> str:
-    return user.partition("@")[2].lower()
+    return mailbox(user)[1]

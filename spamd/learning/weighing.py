@@ -4,7 +4,7 @@ Where the site has only one user, all that they mean is taught.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
 
@@ -12,24 +12,22 @@ from sqlalchemy import Connection
 
 from spamd.filter.preferences import is_newsletter
 from spamd.labels import CORRECTIONS, Label
-from spamd.learning import backing, evidence
+from spamd.learning import backing, circumstances, holding
+from spamd.learning.counting import Counting
 from spamd.learning.opinion import ODDITIES, Hint, Opinion
-from spamd.learning.poll import Poll, hold
 from spamd.learning.trust import TRUSTED, trust
 from spamd.mail.features import correspondent, features
 from spamd.store import opinions as stored_opinions
 from spamd.store import registers, selection, watching
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
-from spamd.store.opinions import Reason, State, StoredOpinion
+from spamd.store.opinions import State, StoredOpinion
 from spamd.store.votes import OPPOSITE, RANKS, StoredVote
 
 #: So many of the other users' newest opinions are compared with a new one. It bounds the time.
 COMPARED = 5000
 #: With fewer spam lessons than this, the model cannot judge what lay in Junk before it came.
 EXPERIENCED = 200
-#: For this long after `spamd restore`, an account's first moves may be those that it was meant to undo.
-AFTER_RESTORE = timedelta(days=7)
 
 _changeable = attrgetter("state", "weight", "surprise")
 
@@ -63,8 +61,9 @@ class Weighing:
         odd = [one for one in opinions if one.hint in ODDITIES]
         fresh = [one for one in (*self.meant, *odd) if one.teaches and self._is_news(one)]
         new = dict(zip(self._weighed(fresh), fresh, strict=True))
-        self._hold_oddities(new)
-        self._hold_repeats_after_restore(new)
+        holding.hold_oddities(new, self._own.values())
+        if restored := registers.get_time(self._connection, "restored"):
+            holding.hold_repeats(new, self._own.values(), restored, self._now)
         for one in new:
             self._own.pop((one.digest, one.label), None)
         return dict.fromkeys(new) | self._decide(new)
@@ -98,7 +97,7 @@ class Weighing:
         return void or firmer or RANKS[opinion.source] > RANKS[said.source]
 
     def _weighed(self, opinions: Sequence[Opinion]) -> Iterator[StoredOpinion]:
-        wanted = evidence.wanted(self._connection, {one.digest: one.mail for one in opinions})
+        wanted = circumstances.wanted(self._connection, {one.digest: one.mail for one in opinions})
         labels, accounts = {one.label for one in opinions}, len(self._accounts)
         trusted = {label: trust(self._user, label, self._earlier(), accounts) for label in labels}
         first_sight = any(one.hint is Hint.FIRST_SIGHT for one in opinions)
@@ -108,11 +107,11 @@ class Weighing:
             undone = self._taken_back.get(one.digest)
             if isinstance(undone, StoredOpinion):  # The model may have learned it since.
                 score = undone.score
-            signs = backing.Signs(
+            known = backing.Circumstances(
                 score,
                 wanted[one.digest],
-                evidence.is_suspect(one.mail),
-                evidence.harmlessness(one.mail),
+                circumstances.is_suspect(one.mail),
+                circumstances.harmlessness(one.mail),
                 is_newsletter(one.mail),
                 one.hint,
                 _was_lesson(undone),
@@ -128,35 +127,8 @@ class Weighing:
                 features(one.mail).signature,
                 score,
                 trusted[one.label] * backing.WEIGHTS.get(one.hint, 0),
-                *backing.stance(one.label, signs, self._database.settings.thresholds, accounts),
+                *backing.stance(one.label, known, self._database.settings.thresholds, accounts),
             )
-
-    def _hold_oddities(self, new: Mapping[StoredOpinion, Opinion]) -> None:
-        """A rule goes on filing for ever, so the postmaster is asked about each sender only once."""
-        dropped = (one for one in self._own.values() if one.state is State.DROPPED)
-        known_rules = {one.sender for one in dropped if one.reason is Reason.USER_RULE}
-        for one, opinion in new.items():
-            if opinion.hint in ODDITIES:
-                hold(one, ODDITIES[opinion.hint])
-                if one.reason is Reason.USER_RULE and one.sender in known_rules:
-                    one.state = State.DROPPED
-
-    def _hold_repeats_after_restore(self, new: Mapping[StoredOpinion, Opinion]) -> None:
-        restored = registers.get_time(self._connection, "restored")
-        if not restored or self._now > restored + AFTER_RESTORE:
-            return
-        if any(one.made > restored + timedelta(seconds=1) for one in self._own.values()):
-            return
-        old = [
-            one
-            for one, opinion in new.items()
-            if one.weight and opinion.hint is not Hint.FIRST_SIGHT and one.arrived and one.arrived <= restored
-        ]
-        for label in Label:
-            again = [one for one in old if one.label is label]
-            if backing.is_suspect_after_restore(again):
-                for one in again:
-                    hold(one, Reason.BACKUP_RESTORE)
 
     def _decide(self, new: Mapping[StoredOpinion, Opinion]) -> dict[StoredOpinion, State]:
         """Return the earlier opinions that change with these, and their states before."""
@@ -166,10 +138,10 @@ class Weighing:
                 one.state = State.TAUGHT
             return {}
         before = {one: _changeable(one) for one in self._earlier()}
-        poll = Poll([*before, *new], self._accounts, self._now)
+        counting = Counting([*before, *new], self._accounts, self._now)
         for label in Label:
             if some := [one for one in undecided if one.label is label]:
-                poll.decide(some, moves={one for one in some if new[one].hint is None})
+                counting.decide(some, moves={one for one in some if new[one].hint is None})
         return {one: was[0] for one, was in before.items() if _changeable(one) != was}
 
     def _is_trusted(self, label: Label) -> bool:

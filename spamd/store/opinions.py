@@ -117,6 +117,9 @@ class StoredOpinion:
     reason: Reason | None = None
     batch: int | None = None
 
+    def hold(self, reason: Reason) -> None:
+        self.state, self.reason = State.HELD, reason
+
 
 class Batch(NamedTuple):
     id: int

@@ -188,8 +188,6 @@ def test_a_user_whose_rescues_keep_being_reported_loses_trust(site):
     assert site.taught(HAM) == 8
     for number, user in enumerate(OTHERS[:7]):
         site.report(user, DOUBTFUL_HAM, letter(f"spam{number}", 1))
-    site.now += timedelta(8)
-    site.rescue(ALICE, DOUBTFUL_SPAM, MAIL)
     assert site.taught(HAM) == 0
 
 

@@ -18,7 +18,7 @@ MASS_MOVE_WITHIN = timedelta(days=1)
 MASS_MOVE_BEGAN = timedelta(hours=1)
 
 
-class Poll:
+class Counting:
     """It is given the site's recent opinions, and changes their states."""
 
     def __init__(self, opinions: Sequence[StoredOpinion], accounts: Collection[str], now: datetime) -> None:
@@ -43,7 +43,7 @@ class Poll:
                 if not (reason := shares.claim(one, self._backers(one))):
                     one.state = State.TAUGHT
                 elif one in moves:
-                    hold(one, reason)
+                    one.hold(reason)
         for one in self._with_likes(new):
             if one.state is not State.HELD and not self._wins(one):
                 one.state = State.OUTVOTED
@@ -62,7 +62,7 @@ class Poll:
         if _is_mass_move(unconfirmed):
             for one in unconfirmed:
                 if one.made > self._now - MASS_MOVE_BEGAN and one.state is not State.HELD:
-                    hold(one, Reason.MASS_MOVE)
+                    one.hold(Reason.MASS_MOVE)
                     one.weight = min(one.weight, HALF)
 
     def _weigh_again(self, user: str, label: Label) -> None:
@@ -91,6 +91,7 @@ class Poll:
             for one in self._like(report):
                 if one.label is Label.HAM and one.teacher != report.teacher and one.surprise:
                     one.surprise = max(one.surprise, report.surprise)
+                    self._weigh_again(one.teacher, Label.HAM)
 
     def _teach_backers(self, taught: StoredOpinion) -> None:
         """One from each user, or one backed move would let many past that user's share."""
@@ -137,10 +138,6 @@ class Poll:
             candidates = (self._opinions[at] for at in found)
             self._likes[opinion] = [one for one in candidates if one is not opinion and _alike(one, opinion)]
         return self._likes[opinion]
-
-
-def hold(opinion: StoredOpinion, reason: Reason) -> None:
-    opinion.state, opinion.reason = State.HELD, reason
 
 
 def _is_mass_move(opinions: Sequence[StoredOpinion]) -> bool:
