@@ -3,7 +3,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 
 import cython
 from cython.cimports.native import Bytes, find_byte, index
@@ -43,14 +42,6 @@ def split(raw: bytes) -> tuple[bytes, bytes]:
     """Return the header and the body. The blank line is in neither."""
     blank = blank_line(raw)
     return raw[: blank.start], raw[blank.stop :]
-
-
-@cache
-def field_pattern(*names: str) -> re.Pattern[bytes]:
-    """Matches a whole field of one of these names, or of any name. The groups are its name and its value."""
-    name = "|".join(map(re.escape, names)) or "[!-9;-~]++"
-    # Possessive, or the regex engine keeps a record of every folded line.
-    return re.compile(rf"(?im)^({name})[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?".encode())
 
 
 def field_spans(head: bytes, *names: str) -> Iterator[slice]:

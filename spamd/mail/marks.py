@@ -14,7 +14,8 @@ _TAG_WORDS = (
     r"(?:[ :=(-]{1,3}(?:(?:score|level|hits)[ :=]{1,2})?[\d.,/%*+]{1,12}\)?)?[?!:]{0,3}"
 )
 _SUBJECT_TAG = re.compile(
-    rf"(?i)(?:[\[{{(<*+#]{{1,8}}+ ?{_TAG_WORDS} ?[\]}})>*+#]{{1,8}}+(?: ?[\[(][\d./]{{1,12}}[\])])?:?"
+    rf"(?i)(?:[\[{{(<*+#]{{1,8}}+ ?!{{0,3}}{_TAG_WORDS} ?[\]}})>*+#]{{1,8}}+"
+    rf"(?: ?[\[(][\d./*]{{1,12}}[\])])?:?"
     rf"|(?:^|(?<=: ))(?:spam|external|ext) ?:) ?"
 )
 _TAG_HINTS = re.compile("spam|junk|bulk|phish|suspic|virus|infect|unchecked|disarmed|спам|ext")

@@ -67,14 +67,14 @@ class Part:
         """Every value that is given for it. Those in pieces (RFC 2231) are joined, and made UTF-8."""
         found: list[bytes] = []
         for value in self.values(field)[:4]:
-            if b"=" in value:
+            if name in value.lower():
                 _add_parameters(found, value, name)
         return found
 
     @property
     def charset(self) -> str:
         labels = self.parameters(b"charset")
-        return labels[0].partition(b" ")[0].decode("latin-1") if labels else ""
+        return labels[0].partition(b" ")[0].partition(b",")[0].decode("latin-1") if labels else ""
 
     @property
     def filename(self) -> str:

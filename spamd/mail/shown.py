@@ -3,6 +3,7 @@
 Where those say little, the reader opens what the message carries, so that is read too.
 """
 
+import re
 from collections import deque
 
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ _TEXTS = frozenset({"text/plain", "text/html"})
 _NOT_SHOWN = ("text/calendar", "text/rtf", "text/x-vcard", "text/vcard", "text/x-amp-html", "text/watch-html")
 _MESSAGES = ("message/rfc822", "message/global")
 _HTML_FILES = (".html", ".htm", ".shtml", ".xhtml", ".xht", ".hta", ".svg")
+_FLOWED_BREAK = re.compile(rb" (?<!\n-- )\r?\n(?:>++ ?)?")
 _HTML_STARTS = (b"<!doctype html", b"<html", b"<svg")
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
 
@@ -160,6 +162,8 @@ def _is_text(part: Part) -> bool:
 def _texts(part: Part) -> list[Page]:
     content = part.content()
     if "text/html" not in part.kinds:
+        if b"yes" in map(bytes.lower, part.parameters(b"delsp")):  # Such lines may end inside a word.
+            content = _FLOWED_BREAK.sub(b"", content)
         return [read_plain(decode(content, part.charset))]
     pages = [read_html(decode_html(content, part.charset))]
     if "text/plain" in part.kinds and _length(pages) < SHORT and b"<" in content:

@@ -11,6 +11,7 @@ _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
 _NOT_ENCODED = re.compile(rb"[^A-Za-z0-9+/=\s]|[ \t][^\s]")
 _FOOTER = re.compile(rb"\n(?:-- ?|[-_]{8,}+)\r?\n")
 _DASHED_LINE = re.compile(rb"\n--.*")
+_UUENCODED = re.compile(rb"(?m)^[!-M][ -`]*+(?=\r?$)")
 _HEX_DIGITS = cython.declare(
     bytes, bytes(b"0123456789abcdef".find(bytes([n]).lower()) % 17 for n in range(256))
 )
@@ -22,6 +23,8 @@ def decoded(body: bytes, encodings: list[bytes]) -> bytes:
         return from_base64(body)
     if b"quoted-printable" in encodings:
         return from_quoted_printable(body)
+    if any(encoding.endswith((b"uuencode", b"uue")) for encoding in encodings):
+        return b"".join(map(_from_uuencode, _UUENCODED.findall(body))) or body
     return body
 
 
@@ -60,6 +63,11 @@ def from_base64(data: bytes) -> bytes:
         data = _DASHED_LINE.sub(b"", _FOOTER.split(data, maxsplit=1)[0])
     data = data.rstrip(b"= \t\r\n")
     return b"".join(map(_unpadded, data.split(b"="))) if b"=" in data else _unpadded(data)
+
+
+def _from_uuencode(line: bytes) -> bytes:
+    """Its first character gives its length, and some programs write more than that."""
+    return binascii.a2b_uu(line[: 1 + ((line[0] - 32) * 4 + 2) // 3])
 
 
 def _unpadded(data: bytes) -> bytes:

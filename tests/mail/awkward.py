@@ -72,6 +72,9 @@ AWKWARD = {
         SPAM_TEXT,
         b"<p>x" * MANY,
     ),
+    "10,000 rules inside a long one": lambda: html(
+        b"<style>", b"p," * 50_000, b"p{", b"color:red;&&{&&{}}" * MANY, b"</style>", SPAM_TEXT
+    ),
     "messages nested 10,000 deep": lambda: multipart(
         b"\r\n" + SPAM_TEXT, b"Content-Type: message/rfc822\r\n\r\n" * MANY
     ),

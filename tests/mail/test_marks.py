@@ -18,6 +18,8 @@ LINES = ("QUJD" * 16 + "\n") * 3 + "QUJDRA==\n=AbCd\n"
         "[SUSPECTED SPAM] Re: [EXT] Lunch",
         "SPAM: Re: Lunch",
         "Re: EXTERNAL: Lunch",
+        "[!!SPAM] Re: Lunch",
+        "[SPAM][*****] Re: Lunch",
         "Re: Lunch [EXTERNAL EMAIL]",
         "=?utf-8?q?=5BSPAM=5D_Re:?= Lunch",
     ],

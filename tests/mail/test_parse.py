@@ -145,3 +145,20 @@ def test_any_bytes_give_a_score_and_evidence(raw):
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(mail), type=Mail) == mail
     assert EMPTY_MODEL.score(features(mail), Kind.BLEND).logistic == 0.5
     assert {clue.kind for clue in evidence(EMPTY_MODEL, mail, Kind.BLEND, 5)} <= {"trick"}  # It has a prior.
+
+
+@pytest.mark.parametrize(
+    ("field", "body"),
+    [
+        (b"Type: text/plain; format=flowed; DelSp=Yes", b"the pi \r\ntch"),
+        (b"Transfer-Encoding: x-uuencode", b"begin 644 a\r\n)=&AE('!I=&-H\r\n`\r\nend\r\n"),
+        (b"Transfer-Encoding: x-uuencode", b"the pitch"),
+        (b"Transfer-Encoding: quoted-printable", b"\n" * 5000 + b"=74he=20pi= \t\r\ntc=\nh="),
+    ],
+)
+def test_encoded_and_flowed_lines_are_read(field, body):
+    assert parse(b"Content-%b\r\n\r\n%b" % (field, body)).text == "the pitch"
+
+
+def test_a_stray_equals_sign_hides_nothing():
+    assert parse(b"Content-Transfer-Encoding: quoted-printable\n\n=\rthe =pitch").text == "= the =pitch"

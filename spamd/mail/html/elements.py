@@ -19,19 +19,22 @@ NOT_TEXT = frozenset(
     "head title style script template noembed noframes iframe datalist rp desc metadata defs".split()  # noqa: SIM905
 )
 #: Selects the elements for `style_of_attributes`.
-WITH_ATTRIBUTES = "[bgcolor],[background],[hidden],font[color],font[size],body[text],dialog:not([open])"
+WITH_ATTRIBUTES = "[bgcolor],[background],[hidden],font[color],font[size],body[text],dialog:not([open]),svg"
+USUAL_SIZE = style_of("font-size:16px")
 
 _WITH_GROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
-_HIDDEN, _USUAL_SIZE, _PICTURE = map(style_of, ("display:none", "font-size:16px", "background:url()"))
+_HIDDEN, _PICTURE, _UNKNOWN_COLOUR = map(style_of, ("display:none", "background:url()", "color:initial"))
 
 
 def style_of_attributes(element: Element) -> Style:
     tag, attribute = element.tag, element.attr
     if tag == "dialog" or attribute("hidden") is not None:
         return _HIDDEN
+    if tag == "svg":  # Its text has the colour of `fill`.
+        return _UNKNOWN_COLOUR
     if tag == "font":
         colour = _coloured("color", (attribute("color") or "")[:40])
-        return colour.then(_USUAL_SIZE) if attribute("size") else colour
+        return colour.then(USUAL_SIZE) if attribute("size") else colour
     if tag not in _WITH_GROUND:
         return NO_STYLE
     ground = (
@@ -46,4 +49,5 @@ def _coloured(name: str, value: str) -> Style:
     value = value.strip().lower()
     if value in ("", "transparent"):
         return NO_STYLE
-    return style_of(f"{name}:{'var()' if css_colour(value) is None else value}")
+    unknown = _PICTURE if name == "background" else _UNKNOWN_COLOUR
+    return unknown if css_colour(value) is None else style_of(f"{name}:{value}")

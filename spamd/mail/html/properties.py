@@ -20,13 +20,17 @@ _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8,
 _PIXELS |= {"ex": 8, "ch": 8, "%": 6, "vw": 6, "vh": 6, "vmin": 6, "vmax": 6}
 _RELATIVE = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
 _SIZES = re.compile(r"(?:x+-)?(?:small|large)|medium")
-_BOXES = re.compile(r"inherit|revert|list-item|flow-root|flex|grid|-webkit-(?:box|flex)|table(?:-[a-z-]+)?")
+_BOXES = re.compile(
+    r"inherit|revert|-webkit-(?:inline-)?(?:box|flex)|table-[a-z-]+|ruby|math"
+    r"|(?:(?:block|inline) )?(?:list-item|flow|flow-root|flex|grid|table)"
+)
 _DISPLAYS = {"none": NONE, "block": BLOCK} | dict.fromkeys(("inline", "contents", "initial", "unset"), INLINE)
 _DISPLAYS |= {f"inline-{inside}": INLINE_BLOCK for inside in ("block", "flex", "grid", "table")}
 _VISIBILITIES = {"visible": 1, "hidden": 0, "collapse": 0, "inherit": INHERITED, "unset": INHERITED}
 _WORDS = re.compile(r"[^\s(),]++(?:\([^()]*+\))?")
 _NOTHING_LEFT = re.compile(
     r"rect\((?:[\s,]*+[01](?:px)?\b){4}|inset\(\s*(?:[5-9]\d|100)%\s*\)|circle\(\s*0(?:px|%)?[\s)]"
+    r"|polygon\((?:[\s,]*+0(?:px|%)?+)++\s*+\)"
     r"|.*(?:scale(?:[xy]|3d)?\((?:[^(),]*+,)?\s*+0?(?:\.0\d*+|0)\s*+[,)]|rotate[xy]\(\s*+-?(?:90|270)deg"
     r"|translate(?:[xy]|3d)?\((?:[^(),]*+,)?\s*+-?\d{4}|matrix\((?:\s*+0\s*+,){4}|opacity\(\s*+0%?\s*+\))"
 )
@@ -91,6 +95,12 @@ def _is_far(value: str) -> bool:
     return not -FAR < (pixels(value) or 0) < 10 * FAR
 
 
+def _is_far_aside(value: str) -> bool:
+    """A page may be long, but it is never this wide."""
+    size = pixels(value) or 0
+    return not -FAR < size < 4 * FAR or (value.endswith("vw") and size >= 100 * _PIXELS["vw"])
+
+
 def _any_is_far(value: str) -> bool:
     return any(map(_is_far, value.split()))
 
@@ -121,23 +131,31 @@ VALUED: dict[str, Reader] = {
     "background-color": _background,
     "position": lambda value: value in ("absolute", "fixed", "relative"),
     "overflow": {"hidden": True, "clip": True, "auto": True, "scroll": True, "visible": False}.get,
-    "text-indent": _is_far,
+    "text-indent": _is_far_aside,
 }
 #: Of each of these groups, it matters only whether any is true.
-PICTURES: dict[str, Reader] = {"background-image": _picture, "text-shadow": lambda value: value != "none"}
+PICTURES: dict[str, Reader] = {
+    "background-image": _picture,
+    "text-shadow": lambda value: value != "none" and "transparent" not in value,
+    "box-shadow": lambda value: "inset" in value,
+    "background-clip": lambda value: value == "text",
+    "-webkit-text-stroke": lambda value: bool(pixels(value.partition(" ")[0])),
+}
 PROPS: dict[str, Reader] = dict.fromkeys(("min-height", "padding-bottom"), lambda value: not _is_flat(value))
 FLAT: dict[str, Reader] = {
     **dict.fromkeys(("height", "max-height", "width", "max-width"), _is_flat),
     "line-height": lambda value: pixels(value) == 0,
 }
 OFFSETS: dict[str, Reader] = {
-    **dict.fromkeys(("left", "top", "right", "bottom"), _is_far),
+    **dict.fromkeys(("left", "right"), _is_far_aside),
+    **dict.fromkeys(("top", "bottom"), _is_far),
     "inset": _any_is_far,
     "clip": _leaves_nothing,
 }
 VANISHING: dict[str, Reader] = {
     **dict.fromkeys(("clip-path", "transform", "filter"), _leaves_nothing),
-    **dict.fromkeys(("margin-left", "margin-top"), _is_far_back),
+    "margin-left": _is_far_aside,
+    "margin-top": _is_far_back,
     "translate": _any_is_far,
     "scale": _shrinks_away,
     "zoom": lambda value: _shrinks_away(value) and _opacity(value) != 0,
@@ -149,8 +167,19 @@ _READERS = VALUED | PICTURES | PROPS | FLAT | OFFSETS | VANISHING
 #: For each property, where a style keeps it and what reads it. A style has 40 places.
 PROPERTIES = {name: (place, read) for place, (name, read) in enumerate(_READERS.items())}
 PROPERTIES["font"] = PROPERTIES["font-size"][0], _font
-PROPERTIES["background"] = PROPERTIES["background-color"]
-PROPERTIES["overflow-x"] = PROPERTIES["overflow-y"] = PROPERTIES["overflow"]
+_ALIASES = {
+    "background": "background-color",
+    "overflow-x": "overflow",
+    "overflow-y": "overflow",
+    "block-size": "height",
+    "max-block-size": "max-height",
+    "inline-size": "width",
+    "max-inline-size": "max-width",
+    "margin-inline-start": "margin-left",
+    "-webkit-transform": "transform",
+    "-webkit-background-clip": "background-clip",
+}
+PROPERTIES |= {alias: PROPERTIES[name] for alias, name in _ALIASES.items()}
 
 #: Values that any property takes, and that we do not work out. They undo an earlier value, and hide nothing.
 _UNWORKED = re.compile(r"initial|inherit|unset|revert(?:-layer)?|.*\b(?:var|calc|min|max|clamp|env)\(.*")

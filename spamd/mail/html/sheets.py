@@ -43,7 +43,7 @@ def _wanted(document: Document, sheets: list[Element]) -> list[tuple[int, int, s
     wanted: list[tuple[int, int, str, int, Style]] = []
     classes, ids = _names(document, "class"), _names(document, "id")
     for sheet in sheets:
-        if (sheet.attr("type") or "text/css").strip().lower() != "text/css":
+        if (sheet.attr("type") or "text/css").strip().lower() != "text/css" or sheet.closest("template"):
             continue
         outer = layouts_of(f"@media {sheet.attr('media') or ''}"[:300])
         for selectors, layouts, block in _rules(sheet.text.encode(), outer):
@@ -114,27 +114,47 @@ def _is_letter(byte: index) -> cython.bint:
 def _rules(sheet: bytes, layouts: index) -> list[tuple[bytes, int, bytes]]:
     """The selectors, layouts and declarations of each rule."""
     rules, outer = [], []
-    prelude = b""
+    selectors = b""  # Of the rule that we are in.
     start: index = 0
-    is_open = False  # Whether the last brace opened a rule, or else an at-rule that holds others.
     sheet = _without_comments(sheet)
     data: Bytes = sheet
     while start <= len(sheet):
         at: index = _next_of(data, start, b"{}")
+        block, prelude = sheet[start:at], b""
         if data[at] == ord("{"):
-            if is_open:
-                outer.append(layouts)
+            block, prelude = _before_rule(block, bool(selectors))
+        if selectors and layouts and block:
+            rules.append((selectors, layouts, block))
+        if selectors and data[at] == ord("{") and len(selectors) > MAX_SELECTOR:
+            layouts = 0  # Or each rule inside it would make us read its selectors again.
+        if data[at] == ord("{"):
+            outer.append((selectors, layouts))
+            if prelude.startswith(b"@"):
                 layouts &= layouts_of(prelude[:300].decode(errors="replace"))
-            prelude, is_open = data[start:at], True
-            prelude = prelude.rpartition(b";")[2] if ord("@") in prelude else prelude  # After @import.
-        elif is_open:
-            if layouts and ord("@") not in prelude:
-                rules.append((prelude, layouts, sheet[start:at]))
-            is_open = False
+            else:
+                selectors = _nested(selectors, prelude) if selectors else prelude
+                layouts = layouts if selectors else 0
         elif outer:
-            layouts = outer.pop()
+            selectors, layouts = outer.pop()
         start = at + 1
     return rules
+
+
+@cython.cfunc
+def _before_rule(text: bytes, is_in_rule: cython.bint) -> tuple[bytes, bytes]:
+    """The declarations or `@import` that stand before an opening brace, and the start of the new rule."""
+    text = text.strip()
+    before, _, prelude = text.rpartition(b";") if is_in_rule or text.startswith(b"@") else (b"", b"", text)
+    return before, prelude.strip()
+
+
+@cython.cfunc
+def _nested(outer: bytes, inner: bytes) -> bytes:
+    """The selectors of a rule inside another. Nothing if they grow too long."""
+    if len(inner) + (len(outer) + 6) * (inner.count(b"&") + inner.count(b",") + 1) > MAX_SELECTOR:
+        return b""
+    written = b",".join([one if b"&" in one else b"& " + one for one in inner.split(b",")])
+    return written.replace(b"&", b":is(%b)" % outer if b"," in outer else outer)
 
 
 @cython.cfunc

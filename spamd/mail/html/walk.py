@@ -4,12 +4,12 @@
 import cython
 from turbohtml import Doctype, Document, Element, Node, Text
 
-from spamd.mail.html.elements import BLOCKS, NOT_TEXT, WITH_ATTRIBUTES, style_of_attributes
+from spamd.mail.html.elements import BLOCKS, NOT_TEXT, USUAL_SIZE, WITH_ATTRIBUTES, style_of_attributes
 from spamd.mail.html.styles import GONE, NO_STYLE, USUAL, Look, Style, style_of
 from spamd.mail.html.variables import Allowance, Scope
 
 _LINKING = {"a": "href", "area": "href", "form": "action", "frame": "src"}
-_LINK_COLOUR, _USUAL_SIZE = style_of("color:#0000ee"), style_of("font-size:16px")
+_LINK_COLOUR = style_of("color:#0000ee")
 
 
 def walk(
@@ -125,7 +125,7 @@ class _Walker:
         if tag == "a" and element.attr("href"):
             default = _LINK_COLOUR.then(default)
         elif self.has_quirks and tag == "table":
-            default = _USUAL_SIZE.then(default)
+            default = USUAL_SIZE.then(default)
         own = NO_STYLE
         if block := element.attr("style"):
             own = self.inline.get(block) or self.inline.setdefault(block, style_of(block))
