@@ -10,6 +10,7 @@ from spamd.config.site import Site
 from spamd.mail import domains
 from spamd.mail.delivery import Delivery
 from spamd.mail.parse import Mail
+from spamd.mail.webmail import is_webmail
 from spamd.model.sender_checks import Check
 from spamd.senders import identities, impersonation
 from spamd.senders.authentication import Authentication, Listed, Policy, Result, ascii_domain, related
@@ -141,7 +142,7 @@ class _Sender:
 
     def _is_look_alike(self, own: Sequence[str]) -> bool:
         domain, regulars = domains.registered(self.host), self.standing.regulars
-        if not domain or identities.is_webmail(domain):
+        if not domain or is_webmail(domain):
             return False
         own_domains = set(map(domains.registered, own))
         if domain in own_domains:
