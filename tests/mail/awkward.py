@@ -61,6 +61,7 @@ AWKWARD = {
     "a long style on an unclosed tag": lambda: reopened(b'<b style="%b">' % (b"color:red;" * 15_000)),
     "a long link that is never closed": lambda: reopened(b'<a href="http://a/%b">' % (b"=http" * 30_000)),
     "many classes on an unclosed tag": lambda: reopened(b'<b class="%b">' % (b"a " * 75_000)),
+    "a long attribute name on an unclosed tag": lambda: reopened(b"<b %b>" % (b"a" * 300_000)),
     "500 unclosed tags": lambda: reopened(numbered(b"<b a=%d>", 500)),
     "4,000 rules for 10,000 elements": lambda: html(
         b"<style>", b"*{color:red}" * 4000, b"</style>", SPAM_TEXT, b"<p>" * MANY

@@ -39,7 +39,7 @@ def _is_swollen(document: Document, size: int, elements: int) -> bool:
     total = 0
     for element in formatting:
         for name in element.attrs:
-            total += len(element.attr(name) or "") + 1
+            total += len(name) + len(element.attr(name) or "")
         if total > 10 * size:
             return True
     return False
