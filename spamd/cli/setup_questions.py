@@ -72,7 +72,9 @@ def answers_to(
         site.protected_names,
         PersonName,
     )
-    beside = is_first_run and mta is not None and mta.has_other_filter()
+    milter = settings.listen.addresses().get("milter")
+    # A site that was connected by hand marks mail already, and may keep rspamd only to sign.
+    beside = bool(is_first_run and mta and mta.has_other_filter() and not (milter and mta.uses(milter)))
     trial = ask.whether(
         "Run as a trial, which scores mail but changes none?",
         options["trial"],

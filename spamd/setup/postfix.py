@@ -45,6 +45,9 @@ class Postfix:
     def has_other_filter(self) -> bool:
         return bool(OTHER_FILTER.search(self._ask("-xh", "smtpd_milters", "content_filter")))
 
+    def uses(self, milter: Address) -> bool:
+        return postfix_checks.entry_for(milter, 0, self._postconf, self.folder)[1]
+
     def hands_to_dovecot(self) -> bool:
         return bool(re.search("lmtp|dovecot", self._ask("-xh", *_DELIVERY)))
 

@@ -25,10 +25,14 @@ class Sendmail:
     def has_other_filter(self) -> bool:
         return bool(OTHER_FILTER.search(re.sub(r"(?m)^dnl.*", "", read(self.folder / "sendmail.mc"))))
 
+    def uses(self, milter: Address) -> bool:
+        return socket_of(milter) in read(self.folder / "sendmail.mc")
+
     def changes(self, milter: Address, settings: Settings) -> Changes:
         changes = Changes("Sendmail")
         server, submit = self.folder / "sendmail.mc", self.folder / "submit.mc"
-        if socket_of(milter) not in (text := read(server)):
+        if not self.uses(milter):
+            text = read(server)
             lines = _shipped("spamd-milter.m4").replace(_SHIPPED_SOCKET, socket_of(milter))
             lines += _PUBLIC_LISTENER * (not re.search(r"(?m)^DAEMON_OPTIONS", text))
             milters = re.findall(r"(?m)^INPUT_MAIL_FILTER.*", text)

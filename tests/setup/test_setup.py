@@ -154,6 +154,17 @@ def test_beside_rspamd_it_proposes_a_trial_and_asks_at_a_terminal(folder, monkey
     assert re.search(order, (postfix.folder / "main.cf").read_text())
 
 
+def test_a_site_that_already_marks_mail_is_not_put_on_trial(folder, monkeypatch):
+    daemon = new_daemon(folder)
+    (
+        postfix := new_postfix(
+            folder, monkeypatch, main=f"smtpd_milters = {daemon.milter} inet:127.0.0.1:11332"
+        )
+    ).configure()
+    daemon.cli("setup", "--postfix", postfix.folder, "--dovecot", folder, "--no-web")
+    assert not Origin(daemon.config).load().daemon.dry_run
+
+
 def test_a_change_that_the_server_refuses_is_undone(tmp_path):
     (tmp_path / "old").write_bytes(b"caf\xe9\n")
     changes = Changes("It", [File(tmp_path / "old", "new"), File(tmp_path / "added", "new")], [["false"]])
