@@ -80,7 +80,7 @@ def _config(settings: Settings, file: Path | None) -> Iterator[Finding]:
         yield ok("there is no config file, so the defaults apply")
     if settings.daemon.dry_run:
         yield warning(
-            "this is a dry run: no mail is marked",
+            "this is a trial, or dry run: no mail is marked",
             f"when you are ready, run `{COMMAND} setup --no-trial`, or remove `daemon.dry_run`",
         )
     user, groups = os.geteuid(), [os.getegid(), *os.getgroups()]
@@ -110,8 +110,8 @@ def _store(settings: Settings) -> Iterator[Finding]:
             return
         with database.write():
             pass
-        for _ in Ledger(database).lessons():
-            pass
+        for lesson in Ledger(database).lessons():
+            _ = lesson.mail
         yield ok(f"{database.name} is writable, and every lesson can be read")
     if not settings.store.url and (free := shutil.disk_usage(settings.data).free) < _LITTLE_SPACE:
         yield warning(f"its disk has only {free >> 20} MiB free", "free some space, or learning will stop")

@@ -101,8 +101,10 @@ def _explain_unseen_moves(steps: list[_Step], signs: Signs, summary: Summary) ->
     if any(step.event is Event.FILED and not step.change.record.placement for step in recent):
         summary.unfiled = 0
     if len(kept) > signs.through_junk:
+        may_see_junk = summary.uses_imap or any(one.role is Role.JUNK for one in summary.folders.values())
         for step in kept:
-            if _is_outside_inbox(step.change.record):  # The user's own rule runs before the site's.
+            # The user's own rule runs before the site's, and a POP3 user's spam stays in the Inbox.
+            if _is_outside_inbox(step.change.record) or not may_see_junk:
                 step.event = None
             else:
                 step.hint = Hint.NOT_FILED

@@ -17,6 +17,7 @@ from spamd.imap.context import WatchContext
 from spamd.imap.fetcher import Fetcher
 from spamd.imap.folders import REPORTS, SPAM_SIDE, Role
 from spamd.imap.login import ImapError
+from spamd.imap.moves import Change
 from spamd.imap.outcome import Outcome, moment
 from spamd.imap.parser import Parser
 from spamd.imap.records import DAY, MailboxIndex, Summary
@@ -24,7 +25,7 @@ from spamd.imap.scan import Scan, folder_states
 from spamd.imap.sent import SentMessage, first_and_last
 from spamd.imap.session import ImapSession
 from spamd.labels import Label
-from spamd.learning import opinions, policy
+from spamd.learning import opinions, policy, traffic
 from spamd.mail.headers import value
 from spamd.store import correspondents, recalls, samples, watching
 from spamd.store.history.record import Record
@@ -88,6 +89,7 @@ class Mailbox:
                 self._teach(outcome, scan.sent_messages, headers, records)
                 recalls.forget_own_moves(self.context.database, key, seen_moves)
                 samples.note_deleted(self.context.database, key.name, gone)
+                self._note_deleted_forgeries(changes)
             self.context.history.note(activity.actions(outcome, arrivals, changes))
         self._summary, self._revision = index.summary, revision
         if review:
@@ -134,6 +136,12 @@ class Mailbox:
                 index, [s for s in taken if s.digest not in changed], outcome.now
             )
         return deleted.deleted_samples(session, index, untracked)
+
+    def _note_deleted_forgeries(self, changes: list[Change]) -> None:
+        """The sender checks take samples too, of mail that nobody reported."""
+        database, records = self.context.database, (change.record for change in changes)
+        if gone := {record.digest for record in records if not (record.live or record.lost)}:
+            samples.note_deleted(database, traffic.TEACHER, samples.among(database, traffic.TEACHER, gone))
 
     def _note_overflow(self, summary: Summary, count: int, now: int) -> None:
         if count and self.context.settings.feedback.policy is not Policy.NONE:

@@ -81,15 +81,12 @@ def _warnings(summary: Summary, feedback: Feedback) -> Iterator[str]:
             f"{summary.overflow:,} messages taught nothing, because over {MOST_RECORDS:,} came into Junk "
             f"at once and only the newest are read. If they are spam, teach them with `{COMMAND} learn`"
         )
-    junk = [one for one in folders.values() if one.role is Role.JUNK]
     if summary.uses_pop3:
-        if any(one.status.messages for one in junk):
+        if any(one.role is Role.JUNK and one.status.messages for one in folders.values()):
             yield (
                 "it seems to be read by POP3, which never shows the mail in Junk: "
                 "add its address to the POP3 users in the rule that files spam"
             )
-    elif (junk or summary.uses_imap) and summary.unfiled > (
-        0 if feedback.spam_is_filed else _UNFILED_BY_CHANCE
-    ):
+    elif summary.unfiled > (0 if feedback.spam_is_filed else _UNFILED_BY_CHANCE):
         fix = ", or set `feedback.spam_is_filed = false`" * feedback.spam_is_filed
         yield f"mail that is marked spam is not reaching Junk: check the server's rule that files it{fix}"

@@ -17,6 +17,7 @@ MASTER_USER = "spamd-milter"
 _FOLDER = Path("/etc/dovecot")
 _RULE, _MASTER, _SIEVE = "95-spamd-milter.conf", "96-spamd-milter-master.conf", "spam-to-junk.sieve"
 _LMTP, _POP3 = "94-spamd-milter-lmtp.conf", "97-spamd-milter-pop3.conf"
+_NO_AUTO = {"2.3": "namespace/inbox/mailbox/{}/auto", "2.4": "*/mailbox_auto"}
 _MAILBOX = re.compile(r'(?m)^ *mailbox "?([^"{]+?)"? \{[^}]*?special_use = "?\\+(\w+)[^}]*\}\n')
 _SIEVE_SETTING = re.compile(r"(?m)^ *(sieve_(?:before|after)) =")
 
@@ -77,19 +78,22 @@ class Dovecot:
         return changes
 
     def _master_user(self, password: str) -> list[File]:
-        hashes = self.folder / "spamd-milter.passwd"
+        hashes, config = (
+            self.folder / "spamd-milter.passwd",
+            self._unless_there(_MASTER, self._shipped(_MASTER)),
+        )
         known = re.search(f"(?m)^{MASTER_USER}:([^:\\s]+)", read(hashes))
         if known and succeeds([*self._doveadm, "pw", "-t", known[1]], f"{password}\n"):
             hashed = known[1]
         else:
             hashed = run([*self._doveadm, "pw", "-s", "SSHA512"], f"{password}\n" * 2).split()[-1]
         # A Junk folder that the watcher made would hide a POP3 user's mail.
-        no_junk = f"::::::userdb_namespace/inbox/mailbox/{self._junk()}/auto=no"
+        no_junk = f"::::::userdb_{_NO_AUTO[self._version].format(self._junk())}=no"
         line = f"{MASTER_USER}:{hashed}{no_junk * self._serves('pop3')}\n"
         group = grp.getgrnam(run([*self._doveconf, "-h", "default_internal_group"]).strip()).gr_gid
         others = re.sub(f"(?m)^{MASTER_USER}:.*\n?", "", read(hashes))
         return [
-            *self._unless_there(_MASTER, self._shipped(_MASTER)),
+            *config,
             File(hashes, line + others, 0o640, group=group, secret=True),
         ]
 

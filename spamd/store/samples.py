@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Column, LargeBinary, Table, Text, bindparam, delete, insert, select
 
 from spamd.labels import SAMPLES, Label
+from spamd.store import selection
 from spamd.store.database import Database
 from spamd.store.schema import lessons, metadata, votes
 
@@ -47,6 +48,12 @@ def note_deleted(database: Database, user: str, digests: Collection[bytes]) -> N
             known = set(connection.scalars(select(deleted.c.digest).filter_by(teacher=user)))
             if rows := [{"teacher": user, "digest": digest} for digest in digests if digest not in known]:
                 connection.execute(insert(deleted), rows)
+
+
+def among(database: Database, teacher: str, digests: Collection[bytes]) -> set[bytes]:
+    """Those of these messages that this teacher has a vote on."""
+    with database.read() as connection:
+        return set(selection.votes_of(connection, teacher, list(digests)))
 
 
 def waiting(database: Database) -> list[DeletedSample]:

@@ -7,6 +7,8 @@ from sqlalchemy import func, select
 
 from spamd.imap import purge, records, scan
 from spamd.imap.records import SUMMARY
+from spamd.labels import Label, Source
+from spamd.learning import traffic
 from spamd.store import schema, watching
 from spamd.store.database import StoreError
 from spamd.store.history import actions, search
@@ -15,6 +17,7 @@ from tests.imap.site import HAM_SAMPLE, SEEN, SPAM, SPAM_SAMPLE, dovecot_only, m
 from tests.imap.test_sampling import sent_message
 from tests.samples import ham, spam
 from tests.servers.process import wait_until
+from tests.store.lessons import vote
 
 
 def purged(site):
@@ -55,6 +58,14 @@ def test_the_samples_of_an_emptied_junk_folder_go_however_few_are_left(site):
     assert purged(site) == {SPAM_SAMPLE: 5, SPAM: 1}
     alice.delete("Junk").sync()
     assert purged(site) == {SPAM: 1}
+
+
+@dovecot_only
+def test_so_does_a_sample_that_the_sender_checks_took(site, alice):
+    forgeries = [marked(spam(number)) for number in range(2)]
+    Ledger(site.database).teach([vote(raw, Label.SPAM, Source.SAMPLE, traffic.TEACHER) for raw in forgeries])
+    alice.append("Junk", *forgeries).sync().delete("Junk", spam(0)).sync()
+    assert (purged(site), site.lesson(spam(1))) == ({SPAM_SAMPLE: 1}, SPAM_SAMPLE)
 
 
 def test_a_sample_of_sent_mail_goes_too(site):
