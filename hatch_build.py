@@ -52,8 +52,9 @@ def compile_modules(modules: list[Path], into: Path) -> None:
 
 
 def stamp() -> str:
+    types = sorted(path.relative_to(ROOT) for path in (ROOT / TYPES.parent).glob("*.pxd"))
     return "".join(
-        f"{hashlib.sha256((ROOT / path).read_bytes()).hexdigest()}  {path}\n" for path in [TYPES, *sources()]
+        f"{hashlib.sha256((ROOT / path).read_bytes()).hexdigest()}  {path}\n" for path in [*types, *sources()]
     )
 
 

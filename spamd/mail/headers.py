@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 import cython
-from cython.cimports.native import Bytes, find_byte, index
+from cython.cimports.scalars import Bytes, find_byte, index
 
 from spamd.labels import Verdict
 

@@ -8,7 +8,7 @@ import codecs
 from hashlib import blake2b
 
 import cython
-from cython.cimports.native import Bytes, index
+from cython.cimports.scalars import Bytes, index
 
 from spamd.mail.headers import blank_line, fields, header
 

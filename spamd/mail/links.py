@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_FindChar, PyUnicode_READ_CHAR
-from cython.cimports.native import index
+from cython.cimports.scalars import index
 
 from spamd.mail import domains
 from spamd.mail.transfer import from_base64

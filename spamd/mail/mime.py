@@ -10,27 +10,28 @@ import re
 from heapq import nlargest
 
 import cython
-from cython.cimports.native import Bytes, find_byte, index
+import msgspec
+from cython.cimports.scalars import Bytes, find_byte, index
 
 from spamd.mail.headers import blank_line, field_spans
 from spamd.mail.part import Part
+from spamd.mail.transfer import as_sent
 
 MAX_PARTS = 200
 MAX_DEPTH = 30
 
-_BREAK = cython.declare(index, 997)
-_BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
 _PART_HEADER = re.compile(rb"(?i)\ncontent-[a-z-]{1,30}[ \t]*:")
 _FIRST_BOUNDARY = re.compile(rb"(?im)^--(\S.{0,200})\ncontent-")
 _SINGLE_FIELDS = (b"content-type", b"content-transfer-encoding", b"content-disposition", b"subject", b"from")
 
 
-#: The outermost part, and the oddities.
-MimeMessage = tuple[Part, set[str]]
+class MimeMessage(msgspec.Struct):
+    root: Part
+    oddities: set[str]
 
 
 def open_message(raw: bytes) -> MimeMessage:
-    return _Divider(_as_sent(raw.removeprefix(codecs.BOM_UTF8))).message()
+    return _Divider(as_sent(raw.removeprefix(codecs.BOM_UTF8))).message()
 
 
 @cython.final
@@ -61,7 +62,7 @@ class _Divider:
             leaves = [part for part in self.parts if not part.children]
             largest = set(nlargest(MAX_PARTS, leaves, key=_size))
             root.kind, root.children = "multipart/mixed", [part for part in leaves if part in largest]
-        return root, self.oddities
+        return MimeMessage(root, self.oddities)
 
     @cython.cfunc
     def _divide(self, root: Part) -> cython.void:
@@ -182,29 +183,3 @@ def _after_fields(raw: bytes) -> bytes:
             break
         at = span.stop
     return raw[at:].lstrip(b"\r\n")
-
-
-@cython.cfunc
-def _as_sent(raw: bytes) -> bytes:
-    """Undoes what happens to mail after the milter has seen it.
-
-    Postfix breaks a line at 998 bytes, or 997 and a doubled dot. An mbox puts `>` before `From `, and cannot
-    always tell that from the sender's own.
-    """
-    data: Bytes = raw
-    pieces: list[bytes] = []
-    taken: index = 0
-    start: index = 0
-    while start < len(raw):
-        end: index = find_byte(data, ord("\n"), start, len(raw))
-        at: index = start
-        while data[at] == ord(">"):
-            at += 1
-        if 0 < start < at and data[at] == ord("F") and raw.startswith(b"From ", at):
-            pieces.append(raw[taken:start])
-            taken = at
-        if end - start >= _BREAK and (broken := _BROKEN.match(raw, start + _BREAK)):
-            pieces.append(raw[taken : broken.start(1)])
-            taken = broken.end()
-        start = end + 1
-    return b"".join([*pieces, raw[taken:]]) if pieces else raw

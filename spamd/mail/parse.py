@@ -67,7 +67,7 @@ class Mail(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def parse(raw: bytes) -> Mail:
     message = open_message(abridge(raw))
-    report = delivery_report(message[0])
+    report = delivery_report(message.root)
     return _with_returned(message, report) if report else _excerpt(message)
 
 
@@ -86,12 +86,12 @@ def _with_returned(message: MimeMessage, report: Report) -> Mail:
         _excerpt(message, without=None if report.start else report.part),
         report=True,
         returned=_excerpt(returned),
-        returned_id="".join(message_ids(returned[0].value(b"message-id"))[:1]),
+        returned_id="".join(message_ids(returned.root.value(b"message-id"))[:1]),
     )
 
 
 def _excerpt(message: MimeMessage, without: Part | None = None) -> Mail:
-    root, oddities = message
+    root, oddities = message.root, message.oddities
     header, shown = senders_header(root), Shown(root, without)
     texts: dict[str, None] = {}
     links: list[str] = []

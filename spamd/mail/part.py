@@ -8,7 +8,7 @@ from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
 import cython
-from cython.cimports.native import find_byte
+from cython.cimports.scalars import find_byte
 
 from spamd.mail import transfer
 from spamd.mail.charsets import decode, decode_words

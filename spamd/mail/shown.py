@@ -98,8 +98,8 @@ class Shown:
         self._room -= len(raw)
         if self._messages_room < 0 or self._room < 0:
             return [Page(oddities=("many-parts",))]
-        root, oddities = open_message(raw)
-        return [*self._read(root, []), Page(oddities=tuple(oddities))]
+        message = open_message(raw)
+        return [*self._read(message.root, []), Page(oddities=tuple(message.oddities))]
 
     def _read_files(self) -> None:
         for _ in range(MAX_FILES):

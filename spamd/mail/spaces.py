@@ -3,7 +3,7 @@
 
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_FromKindAndData, PyUnicode_KIND, PyUnicode_WRITE
-from cython.cimports.native import index, u32
+from cython.cimports.scalars import index, u32
 
 INVISIBLE: int = cython.declare(u32, 0)
 PRINTED: int = cython.declare(u32, 1)

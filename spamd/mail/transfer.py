@@ -1,12 +1,14 @@
 # cython: annotation_typing=True, infer_types=True
-"""Undoes a Content-Transfer-Encoding as forgivingly as mail programs do. It never fails."""
+"""Undoes what is done to mail to carry or store it, as forgivingly as mail programs do. It never fails."""
 
 import binascii
 import re
 
 import cython
-from cython.cimports.native import Bytes, find_byte, index, memcpy
+from cython.cimports.scalars import Bytes, find_byte, index, memcpy
 
+_BREAK = cython.declare(index, 997)
+_BROKEN = re.compile(rb"(?<!\r)[^\r\n]?(\r?\n )")
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
 _NOT_ENCODED = re.compile(rb"[^A-Za-z0-9+/=\s]|[ \t][^\s]")
 _FOOTER = re.compile(rb"\n(?:-- ?|[-_]{8,}+)\r?\n")
@@ -15,6 +17,31 @@ _UUENCODED = re.compile(rb"(?m)^[!-M][ -`]*+(?=\r?$)")
 _HEX_DIGITS = cython.declare(
     bytes, bytes(b"0123456789abcdef".find(bytes([n]).lower()) % 17 for n in range(256))
 )
+
+
+def as_sent(raw: bytes) -> bytes:
+    """Undoes what happens to mail after the milter has seen it.
+
+    Postfix breaks a line at 998 bytes, or 997 and a doubled dot. An mbox puts `>` before `From `, and cannot
+    always tell that from the sender's own.
+    """
+    data: Bytes = raw
+    pieces: list[bytes] = []
+    taken: index = 0
+    start: index = 0
+    while start < len(raw):
+        end: index = find_byte(data, ord("\n"), start, len(raw))
+        at: index = start
+        while data[at] == ord(">"):
+            at += 1
+        if 0 < start < at and data[at] == ord("F") and raw.startswith(b"From ", at):
+            pieces.append(raw[taken:start])
+            taken = at
+        if end - start >= _BREAK and (broken := _BROKEN.match(raw, start + _BREAK)):
+            pieces.append(raw[taken : broken.start(1)])
+            taken = broken.end()
+        start = end + 1
+    return b"".join([*pieces, raw[taken:]]) if pieces else raw
 
 
 def decoded(body: bytes, encodings: list[bytes]) -> bytes:

@@ -38,7 +38,7 @@ def originals(raw: bytes, forwards: bool = False, wrappers: int = MAX_WRAPPERS) 
     """What is inside, or else the message itself. `forwards` is for mail that was reported as spam."""
     if not (forwards or _MAY_BE_FILTERED.search(header(raw))):
         return [raw]
-    root, _ = open_message(abridge(raw))
+    root = open_message(abridge(raw)).root
     # Spam may look like a forward itself, so only the reporter's own is opened.
     inside = _filtered(root) or (_forwarded(root) if forwards else [])
     if not (inside and wrappers):

@@ -3,7 +3,7 @@
 
 import cython
 from cython.cimports.libc.string import strcspn
-from cython.cimports.native import Bytes, index
+from cython.cimports.scalars import Bytes, index
 from turbohtml import Document, Element
 
 from spamd.mail.html.media import DESKTOP, PHONE, layouts_of

@@ -11,7 +11,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.string import strcspn
-from cython.cimports.native import Bytes, find_byte, index, u32, u64
+from cython.cimports.scalars import Bytes, find_byte, index, u32, u64
 
 from spamd.mail.html import colours, properties
 from spamd.mail.html.properties import PROPERTIES, declaration, simplified
