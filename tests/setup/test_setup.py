@@ -14,6 +14,7 @@ from spamd.doctor import sendmail as sendmail_checks
 from spamd.doctor.findings import Level
 from spamd.errors import SpamdError
 from spamd.imap.accounts import accounts_of
+from spamd.setup import delivery
 from spamd.setup.changes import Changes, File
 from spamd.web import password
 from tests import samples
@@ -163,6 +164,15 @@ def test_a_site_that_already_marks_mail_is_not_put_on_trial(folder, monkeypatch)
     ).configure()
     daemon.cli("setup", "--postfix", postfix.folder, "--dovecot", folder, "--no-web")
     assert not Origin(daemon.config).load().daemon.dry_run
+
+
+def test_only_peoples_mail_goes_to_dovecot_which_would_refuse_roots(folder, monkeypatch):
+    (postfix := new_postfix(folder, monkeypatch)).configure()
+    (folder / "people").write_text(delivery.PEOPLE_TABLE)
+    lines = "".join(f"u{uid}:x:{uid}:1000::/:/bin/sh\n" for uid in (0, 999, 1000, 59_999, 60_000, 65_534))
+    command = ["postmap", "-c", postfix.folder, "-q", "-", f"regexp:{folder}/people"]
+    found = subprocess.check_output(command, input=lines, text=True)
+    assert re.findall(rf"(?m)^u(\d+):.*\t{delivery.TRANSPORT}$", found) == ["1000", "59999"]
 
 
 def test_a_change_that_the_server_refuses_is_undone(tmp_path):
