@@ -16,13 +16,20 @@ class Stance(NamedTuple):
     surprise: float
 
 
+class Wanted(NamedTuple):
+    """The signs that the site wants a sender's mail."""
+
+    signs: int = 0
+    #: They rest on more than one user, who may have left spam in the Inbox.
+    certain: bool = False
+
+
 class Circumstances(NamedTuple):
     """What is known of the mail."""
 
     #: None from an untrained model, which agrees with everyone.
     score: float | None
-    #: How many signs there are that the site wants its sender's mail.
-    wanted: int = 0
+    wanted: Wanted = Wanted()
     #: It failed the sender checks.
     suspect: bool = False
     #: How little it has of what spam needs, from 0 to 2.
@@ -60,6 +67,7 @@ def stance(label: Label, known: Circumstances, thresholds: Thresholds, accounts:
 
 
 def _of_report(known: Circumstances, thresholds: Thresholds, accounts: int) -> Stance:
+    wanted, certain = known.wanted
     score, bounds = known.score, (thresholds.spam, thresholds.unsure, SURE_HAM)
     model = AGREES if score is None else sum(score < bound for bound in bounds)
     if known.suspect:  # It may be forged, so what the site thinks of its sender says nothing.
@@ -67,12 +75,11 @@ def _of_report(known: Circumstances, thresholds: Thresholds, accounts: int) -> S
     # The model doubts all mail that is strange to it, so its doubt says less of mail that looks harmless.
     against = model and model + known.harmless
     need = NEEDS[min(against, SURE)]
-    if known.wanted:
-        need = max(need, 1) + known.wanted
-    # One sign may be one user who left spam in the Inbox, and the model is then sure because of that sample.
-    if (known.newsletter and (against > SURE or known.wanted)) or (known.wanted > 1 and model == SURE):
+    if wanted:
+        need = max(need, 1) + wanted
+    if (known.newsletter and (against > SURE or wanted)) or (certain and model == SURE):
         need = max(need, accounts / 2)  # It is a matter of taste, which preferences are for.
-    model = SURE if known.wanted else model
+    model = SURE if wanted else model
     # To tire of a newsletter says little about a user's care.
     return Stance(need, SURPRISES[min(model, DOUBTS) if known.newsletter else model])
 
@@ -82,5 +89,5 @@ def _of_rescue(known: Circumstances, thresholds: Thresholds) -> Stance:
     model = AGREES if score is None else sum(score >= bound for bound in bounds)
     if known.suspect:  # The score is without the sender checks.
         model = max(model, DOUBTS)
-    vouched = bool(known.wanted and not known.suspect)
+    vouched = bool(known.wanted.signs and not known.suspect)
     return Stance(NEEDS[max(model - vouched, 0)], SURPRISES[model])

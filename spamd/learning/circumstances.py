@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from spamd.filter.preferences import is_newsletter
 from spamd.labels import Label
+from spamd.learning.backing import Wanted
 from spamd.mail import domains
 from spamd.mail.parse import Mail
 from spamd.model.sender_checks import Check, has_good_standing
@@ -43,7 +44,7 @@ def _leads_nowhere(mail: Mail) -> bool:
     return identities.is_domain(firm) and places <= {firm}
 
 
-def wanted(connection: Connection, mails: Mapping[bytes, Mail]) -> dict[bytes, int]:
+def wanted(connection: Connection, mails: Mapping[bytes, Mail]) -> dict[bytes, Wanted]:
     """For each of these mails, by digest, count the signs that the site wants its sender's mail.
 
     Each user who gave other good mail from the address is one, and so is each such lesson of the
@@ -56,13 +57,15 @@ def wanted(connection: Connection, mails: Mapping[bytes, Mail]) -> dict[bytes, i
         for key in ("sender", "domain")
     )
     written_to = correspondents.first_written(connection, {mail.sender for mail in mails.values()})
-    signs = {}
+    found = {}
     for digest, mail in mails.items():
         address, domain = keys[digest]["sender"], keys[digest]["domain"]
-        keepers = by_address[address, Label.HAM]
+        keepers, of_firm = by_address[address, Label.HAM], by_domain[domain, Label.HAM]
         kept = len(set(keepers) - {POSTMASTER}) + keepers.count(POSTMASTER)
         is_firm = identities.is_domain(identities.of_address(mail.sender))
-        good_firm = is_firm and len(by_domain[domain, Label.HAM]) > 10 * len(by_domain[domain, Label.SPAM])
-        standing = has_good_standing(mail.delivery)
-        signs[digest] = max(kept, good_firm, standing) + (mail.sender in written_to) if mail.sender else 0
-    return signs
+        good_firm = is_firm and len(of_firm) > 10 * len(by_domain[domain, Label.SPAM])
+        teachers = {*keepers, *(of_firm if good_firm else ())}
+        standing, written = has_good_standing(mail.delivery), mail.sender in written_to
+        certain = standing or written or len(teachers) > 1 or POSTMASTER in teachers
+        found[digest] = Wanted(max(kept, good_firm, standing) + written, certain) if mail.sender else Wanted()
+    return found
