@@ -122,7 +122,7 @@ class VerificationByDns(Verification):
             ("dmarc", found.dmarc),
             ("arc", found.arc),
         ):
-            _counter(name, result.value).inc()
+            _counter(name, result).inc()
         return replace(found, listings=tuple(listings)) if listings else found
 
     def _check_client(self, client: Client) -> None:
