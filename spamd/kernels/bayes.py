@@ -33,6 +33,7 @@ class Rates:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
     def log_odds(self, ham: f32, spam: f32) -> f32:
         both: f32 = (ham + spam) * self._borrowed
         return logf(((spam + both) * self._spam + self._floor) / ((ham + both) * self._ham + self._floor))

@@ -74,6 +74,7 @@ def count(counts: OutPairs, packed: bytes, start: index, end: index, side: index
 
 @cython.cfunc
 @cython.inline
+@cython.exceptval(check=False)
 def _odds(ham: f32, spam: f32, ratio: f32) -> f32:
     """Robinson's estimate."""
     seen: f32 = ham + spam
@@ -82,7 +83,8 @@ def _odds(ham: f32, spam: f32, ratio: f32) -> f32:
 
 
 @cython.cfunc
-def _strongest_first(odds: PerFeature, places: Places, found: index, wanted: index) -> None:
+@cython.exceptval(check=False)
+def _strongest_first(odds: PerFeature, places: Places, found: index, wanted: index) -> cython.void:
     """Hoare's selection: move to the front the wanted number that are furthest from even."""
     low: index = 0
     high: index = found - 1
@@ -102,11 +104,13 @@ def _strongest_first(odds: PerFeature, places: Places, found: index, wanted: ind
 
 @cython.cfunc
 @cython.inline
+@cython.exceptval(check=False)
 def _strength(odds: f32) -> f32:
     return max(odds, 1 / odds)
 
 
 @cython.cfunc
+@cython.exceptval(check=False)
 def _tail(mean: float, clues: index) -> float:
     """The tail of a chi-squared with 2n degrees of freedom is the sum of n Poisson terms."""
     at: index

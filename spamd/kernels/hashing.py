@@ -10,6 +10,7 @@ from cython.cimports.native import (
     OPENING_BYTES,
     SIGNATURE_BYTES,
     Bytes,
+    GramBits,
     Lowest,
     U16s,
     U32s,
@@ -29,6 +30,7 @@ _LETTERS = _IN_WORD.translate(_ZEROED)
 
 @cython.cfunc
 @cython.inline
+@cython.exceptval(check=False)
 def _mixed(value: u32) -> u32:
     first: u32 = 0x7FEB352D
     second: u32 = 0x446CA68B
@@ -39,6 +41,7 @@ def _mixed(value: u32) -> u32:
 
 @cython.cfunc
 @cython.inline
+@cython.exceptval(check=False)
 def _pair(first: u32, second: u32) -> u32:
     return _mixed(first * 3 + second) >> 1 << 1
 
@@ -47,10 +50,12 @@ def _pair(first: u32, second: u32) -> u32:
 def _of_trait(hashed: u32, value: object) -> u32:
     byte: u32
     if isinstance(value, str):
-        for character in value:
+        text: str = value
+        for character in text:
             hashed = hashed * 16777619 ^ ord(character)
     elif isinstance(value, bytes):
-        for byte in value:
+        raw: bytes = value
+        for byte in raw:
             hashed = hashed * 16777619 ^ byte
     elif isinstance(value, tuple):
         for part in value:
@@ -63,6 +68,7 @@ def _of_trait(hashed: u32, value: object) -> u32:
 
 @cython.cfunc
 @cython.inline
+@cython.exceptval(check=False)
 def _stands_alone(text: Bytes, at: index) -> bool:
     """Thai to Khmer (U+0E00 to U+17FF), and the signs, Chinese and Japanese (U+2000 to U+9FFF)."""
     if text[at] < 0xE0:
@@ -88,7 +94,7 @@ class Hasher:
     _packed_tables: tuple[bytes, bytes]
     _hashes: U32s
     _origins: U16s
-    #: A hash table of the features so far, each as its position plus 1.
+    #: A hash table of the words and pairs so far, each as its position plus 1.
     _places: U16s
     _mask: u32
     #: For each byte of the text, the position of the word that it is in or follows.
@@ -102,7 +108,7 @@ class Hasher:
         if room > MAX_FEATURES:
             raise ValueError("too much text for one mail's features")
         self._mask = 255
-        while self._mask < min(2 * (len(text) + grams), 0xFFFF):
+        while self._mask < len(text) * 5 // 4:
             self._mask = self._mask * 2 + 1
         places, words = unset_bytes(2 * (self._mask + 1)), unset_bytes(2 * len(text))
         self._text, self._packed_tables = text, (places, words)
@@ -159,18 +165,27 @@ class Hasher:
             self._last_word = previous = place
         return self._count
 
-    def add_grams(self, start: index, end: index, apart: u32) -> int:
-        """Every four bytes of a part whose words are added. `apart` is two top bits that no table reads."""
+    def add_grams(self, start: index, end: index) -> int:
+        """Every four bytes of a part whose words are added."""
         text: Bytes = self._text
         table: bytes = _ZEROED
         zeroed: Bytes = table
+        hashes, origins, words, count = self._hashes, self._origins, self._words, self._count
         gram: u32 = 0
         at: index
+        # A repeat is overwritten, which is much quicker than a test that the processor cannot predict.
+        seen = cython.declare(GramBits)
+        memset(seen, 0, 0x2000)
         for at in range(start, end):
             gram = gram << 8 | zeroed[text[at]]
             if at >= start + 3:
-                self._add_once(_mixed(gram) >> 3 << 1 | apart << 30, self._words[at - 2], self._words[at - 1])
-        return self._count
+                hashed = _mixed(gram)
+                hashes[count] = hashed >> 1 << 1
+                origins[2 * count], origins[2 * count + 1] = words[at - 2], words[at - 1]
+                count += not seen[hashed >> 19] >> (hashed >> 16 & 7) & 1
+                seen[hashed >> 19] |= 1 << (hashed >> 16 & 7)
+        self._count = count
+        return count
 
     def hashes(self) -> bytes:
         """32 bits for each feature."""
@@ -191,6 +206,7 @@ class Hasher:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
     def _add(self, value: u32, first: index, second: index) -> index:
         self._hashes[self._count] = value
         self._origins[2 * self._count], self._origins[2 * self._count + 1] = first, second
@@ -199,6 +215,7 @@ class Hasher:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
     def _add_once(self, value: u32, first: index, second: index) -> index:
         slot: u32 = value >> 8 & self._mask
         while self._places[slot]:
@@ -209,6 +226,7 @@ class Hasher:
         return self._add(value, first, second)
 
     @cython.cfunc
-    def _keep_lowest(self, pair: u32, first: u32, ranges: u32) -> None:
+    @cython.exceptval(check=False)
+    def _keep_lowest(self, pair: u32, first: u32, ranges: u32) -> cython.void:
         at: u32 = first + ((pair >> 16) * ranges >> 16)
         self._lowest[at] = min(self._lowest[at], pair)

@@ -33,6 +33,7 @@ cdef enum:
 ctypedef float Errors[FOLDS + 1]
 ctypedef unsigned short Places[MAX_FEATURES]
 ctypedef unsigned int Lowest[SIGNATURE_BYTES]
+ctypedef unsigned char GramBits[0x2000]
 ctypedef double Totals[65]
 ctypedef float PerFeature[MAX_FEATURES]
 

@@ -30,6 +30,7 @@ WIDTH = FOLDS + 1
 
 @cython.cfunc
 @cython.inline
+@cython.exceptval(check=False)
 def _scale(count: index) -> f32:
     return 1 / sqrtf(count + 10)
 

@@ -28,10 +28,10 @@ def strongest(
     weights, hashes, origins = as_f32(parts), as_u32(packed), as_u16(packed_origins)
     at: index
     for at in range(len(packed) // 4):
-        if not hashes[at] & 1:
-            weights[origins[2 * at]] += weights[at] / 2
-            weights[origins[2 * at + 1]] += weights[at] / 2
-            weights[at] = 0
+        if weights[at] and not hashes[at] & 1:
+            half, weights[at] = weights[at] / 2, 0
+            weights[origins[2 * at]] += half
+            weights[origins[2 * at + 1]] += half
     found = []
     sign: f32
     for sign in (1, -1):
@@ -49,6 +49,7 @@ def strongest(
 
 
 @cython.cfunc
+@cython.exceptval(check=False)
 def _likeness(one: Bytes, other: Bytes, size: index) -> float:
     at: index
     same: index = 0

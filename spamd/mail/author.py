@@ -27,3 +27,8 @@ class Author:
         #: The registered domains of the links.
         self.linked = {domains.of_link(link) for link in mail.links}
         self.links_away = bool(self.linked) and self.domain not in self.linked
+
+
+def has_name(text: str, brand: str) -> bool:
+    """`Big Shop` names `bigshop`."""
+    return brand in text or brand in text.replace(" ", "")

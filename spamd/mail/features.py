@@ -91,11 +91,11 @@ def features(received: Mail) -> Features:
         title=title,
         text=hasher.add_words(links_at, text_at, salt=2, pairs=True, opening=0, whole=False),
         opening=hasher.add_words(text_at, len(text), salt=3, pairs=True, opening=_OPENING, whole=True),
-        closing=hasher.add_grams(len(header), min(len(header) + _END, len(text)), apart=0),
-        author=hasher.add_grams(max(len(header), len(text) - _END), len(text), apart=1),
+        closing=hasher.add_grams(len(header), min(len(header) + _END, len(text))),
+        author=hasher.add_grams(max(len(header), len(text) - _END), len(text)),
         route=hasher.add_trait_pairs(0, authors),
         head=hasher.add_trait_pairs(authors, len(traits)),
-        end=hasher.add_grams(0, min(_HEAD, len(header)), apart=2),
+        end=hasher.add_grams(0, min(_HEAD, len(header))),
     )
     return Features(
         hasher.hashes(),

@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import Self
 
 from spamd.mail import domains
-from spamd.mail.author import Author
+from spamd.mail.author import Author, has_name
 from spamd.mail.parse import Mail
 from spamd.mail.webmail import is_webmail
 
@@ -95,7 +95,7 @@ def _of_sender(mail: Mail, author: Author, text: str) -> Iterator[Sign]:
     if fields.get("x-priority", "")[:1] == "1" or fields.get("importance", "").lower() == "high":
         yield Sign.URGENT
     brand = author.brand
-    if len(brand) > 2 and author.fits and not is_webmail(author.domain) and brand in text.replace(" ", ""):
+    if len(brand) > 2 and author.fits and not is_webmail(author.domain) and has_name(text, brand):
         yield Sign.ONE_NAME
 
 

@@ -9,7 +9,7 @@ import string
 from functools import lru_cache
 
 from spamd.mail import domains
-from spamd.mail.author import Author
+from spamd.mail.author import Author, has_name
 from spamd.mail.parse import Mail
 
 Traits = dict[str, object]
@@ -48,8 +48,7 @@ def author_traits(mail: Mail, author: Author, text: str) -> Traits:
         "letters outside ASCII, at least": _magnitude(8 * (len(encoded) - len(text)) // (len(text) + 1)),
         "display name fits the domain": author.name and author.fits,
         "text has the display name": bool(name_words) and name_words[0] in text,
-        "text names a linked domain": bool(brands)
-        and (_has_any(text, brands) or _has_any(text.replace(" ", ""), brands)),
+        "text names a linked domain": any(has_name(text, brand) for brand in brands),
         "subject names the domain": author.brand in mail.subject.lower().replace(" ", ""),
     }
     # These are left out where they find nothing, since older excerpts could not say.
@@ -95,10 +94,6 @@ def _layout(names: tuple[str, ...], kept: tuple[str, ...]) -> Traits:
         "unusual fields": " ".join(others),
         "count of unusual fields, at least": _magnitude(len(others)),
     }
-
-
-def _has_any(text: str, words: list[str]) -> bool:
-    return any(word in text for word in words)
 
 
 def _magnitude(count: int) -> int:

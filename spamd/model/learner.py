@@ -1,7 +1,6 @@
 """Hands each lesson to the members. The same calls in the same order give the same bytes."""
 
 from collections.abc import Iterable
-from random import Random
 from typing import Self
 from zlib import crc32
 
@@ -19,9 +18,9 @@ from spamd.model.members.correspondents import Correspondents
 from spamd.model.recent import Recent, RecentLessons
 from spamd.model.scorer import LAYOUT, Scorer
 
-# A bit for each feature that any lesson has had.
-_SEEN: Layout = [("seen", "u1", 1 << 21)]
-_LEARNING_LAYOUT = tables.joined({"model": _SEEN} | {one.name: one.learning_layout for one in MEMBERS})
+# A bit for each feature that any lesson has had, and the lessons of each class at the last calibration.
+_OWN: Layout = [("seen", "u1", 1 << 21), ("calibrated", "<i8", (2,))]
+_LEARNING_LAYOUT = tables.joined({"model": _OWN} | {one.name: one.learning_layout for one in MEMBERS})
 #: Raise the number with any change to features or learning: a saved model of another version is rebuilt.
 VERSION = f"10-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
 
@@ -37,7 +36,7 @@ REPORT_WEIGHT = 0.3
 SAMPLE_WEIGHT = 0.3
 #: At full weight, one user's rescue let in 1 of 250 other spams.
 RESCUE_WEIGHT = 0.6
-#: The scale is derived again when a class has grown by about a quarter, or by this many lessons.
+#: The scale is derived again when a class has grown by a quarter, or by this many lessons.
 CALIBRATE_EVERY = 1024
 
 
@@ -47,7 +46,7 @@ class Learner:
         self._learning = np.zeros(_LEARNING_LAYOUT.itemsize, np.uint8).data
         learning = tables.views(self._learning, _LEARNING_LAYOUT)
         self.scorer, self._seen = Scorer(self.tables, learning), learning["model"]["seen"]
-        self._recent = RecentLessons()
+        self._recent, self._calibrated = RecentLessons(), learning["model"]["calibrated"]
 
     def learn(
         self, features: Features, label: Label, source: Source, seed: int, known_sender: bool = False
@@ -62,8 +61,9 @@ class Learner:
         for member in self.scorer.members.values():
             member.learn(lesson)
         self._replay(not spam, seed)
-        if source is not Source.SENT and count % min(CALIBRATE_EVERY, 1 << (count // 6).bit_length()) == 0:
+        if count - (last := self._calibrated.item(int(spam))) > min(CALIBRATE_EVERY, last // 4):
             self.scorer.combiner.calibrate(self._recent)
+            self._calibrated[:] = self.scorer.tables["received"]
         return before
 
     def _to_keep(self, features: Features, spam: bool, source: Source, seed: int, before: Score) -> Recent:
@@ -85,9 +85,8 @@ class Learner:
         return Recent(hashes, starts, features.signs, spam, source, weight, features.correspondent, seed)
 
     def _replay(self, spam: bool, seed: int) -> None:
-        dice = Random(seed)
         for turn in range(REPLAYS):
-            if lesson := self._recent.draw(spam != turn % 2, dice):
+            if lesson := self._recent.draw(spam != turn % 2, crc32(b"%d" % seed, turn) / 2**32):
                 for member in self.scorer.combiner.members:
                     member.replay(lesson)
 

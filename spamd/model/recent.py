@@ -1,7 +1,5 @@
 """The newest lessons of each class: to learn them again, and to calibrate the score by."""
 
-from random import Random
-
 import msgspec
 
 from spamd.labels import Source
@@ -36,7 +34,7 @@ class RecentLessons(msgspec.Struct, array_like=True):
         kept.append(lesson)
         del kept[:-SIZE]
 
-    def draw(self, spam: bool, dice: Random) -> Recent | None:
-        """The newer the likelier."""
+    def draw(self, spam: bool, chance: float) -> Recent | None:
+        """`chance` is from 0 to below 1. The newer the likelier."""
         kept = self.lessons[spam]
-        return kept[-1 - int(dice.random() ** 2 * len(kept))] if kept else None
+        return kept[-1 - int(chance**2 * len(kept))] if kept else None

@@ -47,5 +47,6 @@ MAX_CLUES: int
 Errors: TypeAlias = list[float]
 Places: TypeAlias = list[int]
 Lowest: TypeAlias = list[int]
+GramBits: TypeAlias = list[int]
 Totals: TypeAlias = list[float]
 PerFeature: TypeAlias = list[float]
