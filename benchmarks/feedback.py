@@ -24,10 +24,10 @@ from benchmarks.simulated_site import DAYS, USERS, Copies, Message, running, wit
 from benchmarks.trials.corpora import Figure, labelled_mail
 from spamd import logs
 from spamd.evaluation.simulation import shuffled
-from spamd.filter.preferences import is_discussion, is_newsletter
 from spamd.imap.records import DAY
 from spamd.labels import Label
 from spamd.mail.identity import digest
+from spamd.mail.mailing_lists import is_discussion, is_newsletter
 from spamd.mail.parse import parse
 
 MOST_RISE = {Label.HAM: 0.001, Label.SPAM: 0.005}

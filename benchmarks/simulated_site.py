@@ -19,7 +19,6 @@ from spamd.config import Settings
 from spamd.evaluation.account import watch
 from spamd.filter.envelope import Envelope
 from spamd.filter.knowledge import Knowledge
-from spamd.filter.preferences import is_discussion
 from spamd.filter.screening import Reading, decide, reading_of
 from spamd.imap.folders import Role
 from spamd.imap.outcome import moment
@@ -30,6 +29,7 @@ from spamd.learning.follower import LedgerFollower
 from spamd.learning.knowledge import FOLLOWERS
 from spamd.mail.delivery import Delivery
 from spamd.mail.features import Features
+from spamd.mail.mailing_lists import is_discussion
 from spamd.mail.parse import Mail
 from spamd.store import opinions
 from spamd.store.database import Database

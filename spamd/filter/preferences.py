@@ -9,6 +9,7 @@ import msgspec
 from spamd.labels import Label, Verdict
 from spamd.mail.addresses import canonical
 from spamd.mail.delivery import Delivery
+from spamd.mail.mailing_lists import is_newsletter
 from spamd.mail.parse import Mail
 from spamd.model.sender_checks import has_good_standing
 from spamd.senders.identities import list_id, network
@@ -77,14 +78,3 @@ def senders(mail: Mail) -> list[str]:
     """The names under which a preference can cover this mail, the one that a report uses first."""
     newsletter = list_id(mail) if is_newsletter(mail) else ""
     return [name for name in (newsletter and f"<{newsletter}>", mail.sender) if name]
-
-
-def is_newsletter(mail: Mail) -> bool:
-    return not (mail.fields.keys().isdisjoint(("list-id", "list-unsubscribe")) or is_discussion(mail))
-
-
-def is_discussion(mail: Mail) -> bool:
-    """A list that its members post to: junking one spam there must not junk the list."""
-    if "list-post" in mail.fields:
-        return "mailto:" in mail.fields["list-post"]
-    return not mail.fields.keys().isdisjoint(("x-beenthere", "mailing-list"))  # Older list servers.

@@ -6,10 +6,11 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from spamd.config.site import Site
-from spamd.filter.preferences import is_newsletter, senders
+from spamd.filter.preferences import senders
 from spamd.labels import Label
 from spamd.learning import deliveries
 from spamd.learning.opinion import Hint, Opinion
+from spamd.mail.mailing_lists import is_newsletter
 from spamd.mail.parse import Mail
 from spamd.senders.identities import network
 from spamd.store import preferences

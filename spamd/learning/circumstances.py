@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
-from spamd.filter.preferences import is_newsletter
 from spamd.labels import Label
 from spamd.learning.backing import Wanted
 from spamd.mail import domains
+from spamd.mail.mailing_lists import is_newsletter
 from spamd.mail.parse import Mail
 from spamd.model.sender_checks import Check, has_good_standing
 from spamd.senders import identities

@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 
 from spamd.labels import SAMPLES, Label, Source
 from spamd.mail.features import correspondent
+from spamd.mail.mailing_lists import is_newsletter
 from spamd.senders import identities
 from spamd.senders.standing import HashSet, Standing
 from spamd.store import sightings
@@ -37,6 +39,8 @@ class _Lessons:
     spam: int = 0
     #: Spam from a file may have a forged From, so only this earns bad standing.
     proven_spam: int = 0
+    #: The days on which such spam was a newsletter. An issue counts once, however many readers report it.
+    issues: frozenset[date] = frozenset()
 
     @property
     def is_wanted(self) -> bool:
@@ -48,7 +52,7 @@ class _Lessons:
 
     @property
     def is_unwanted(self) -> bool:
-        return self.proven_spam >= max(3, 2 * self.ham)
+        return self.proven_spam + len(self.issues) >= max(3, 2 * self.ham)
 
 
 class StandingFollower:
@@ -136,9 +140,12 @@ class StandingFollower:
             counts = self._lessons[identity]
             if lesson.label is Label.HAM:
                 counts.ham += 1 if lesson.source in SAMPLES else 2
-            else:
-                counts.spam += 1
-                counts.proven_spam += bool(mail.delivery)
+                continue
+            counts.spam += 1
+            if mail.delivery and not is_newsletter(mail):
+                counts.proven_spam += 1
+            elif mail.delivery:
+                counts.issues |= {lesson.arrived.date()}
 
     def _grade(self) -> None:
         standing, graded = self._standing, self._lessons.items()

@@ -10,13 +10,13 @@ from operator import attrgetter
 
 from sqlalchemy import Connection
 
-from spamd.filter.preferences import is_newsletter
 from spamd.labels import CORRECTIONS, Label
 from spamd.learning import backing, circumstances, holding
 from spamd.learning.counting import Counting
 from spamd.learning.opinion import ODDITIES, Hint, Opinion
 from spamd.learning.trust import TRUSTED, trust
 from spamd.mail.features import correspondent, features
+from spamd.mail.mailing_lists import is_newsletter
 from spamd.store import opinions as stored_opinions
 from spamd.store import registers, selection, watching
 from spamd.store.database import Database

@@ -65,6 +65,18 @@ def test_lessons_give_and_take_standing_but_a_forged_from_earns_no_bad_name(ledg
     assert (standing.is_good("work.example"), standing.is_bad("work.example")) == (False, True)
 
 
+def test_one_issue_of_a_newsletter_earns_no_bad_name_however_many_report_it(ledger):
+    def report(number, days):
+        vote = delivered(spam(number), "news.example")
+        mail = replace(vote.mail, fields={"list-unsubscribe": "<mailto:leave@news.example>"})
+        return Vote(vote.digest, mail, vote.label, Source.MOVE, f"user{number}", NOW - timedelta(days))
+
+    ledger.teach([report(number, 14) for number in range(5)])
+    assert not StandingFollower()(ledger.database).is_bad("news.example")
+    ledger.teach([report(5, 7), report(6, 0)])
+    assert StandingFollower()(ledger.database).is_bad("news.example")
+
+
 def test_a_network_that_keeps_bringing_others_good_mail_is_a_forwarder(database):
     def relayed(network, verdict, checks=("spf-fail",)):
         routes = (f"{number}.example from {network}" for number in range(FORWARDED_SENDERS))
