@@ -1,5 +1,6 @@
 """Spreads a job over every core."""
 
+import gc
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +18,7 @@ R = TypeVar("R")
 
 def on_all_cores(job: Callable[[T], R], inputs: Sequence[T], chunk: int = 1) -> Iterator[R]:
     """Forked workers inherit the job with all the mail that it refers to, so none of that is pickled."""
+    gc.freeze()  # Or each worker's collector would copy all of it.
     pool = ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("fork"), _adopt, (job,))
     try:
         yield from pool.map(_do, inputs, chunksize=chunk)

@@ -1,7 +1,7 @@
 # cython: annotation_typing=True, infer_types=True, boundscheck=False, wraparound=False, cdivision=True
 """Hashes a mail's traits, words and pairs in one pass. The hashes are the same on every machine.
 
-A single trait or word has an odd hash, and a pair, or four bytes, an even one.
+A single trait or word has an odd hash, and a pair, or five bytes, an even one.
 """
 
 import cython
@@ -19,6 +19,7 @@ from cython.cimports.native import (
     index,
     memset,
     u32,
+    u64,
     unset_bytes,
 )
 
@@ -166,22 +167,23 @@ class Hasher:
         return self._count
 
     def add_grams(self, start: index, end: index) -> int:
-        """Every four bytes of a part whose words are added."""
+        """Every five bytes of a part whose words are added."""
         text: Bytes = self._text
         table: bytes = _ZEROED
         zeroed: Bytes = table
         hashes, origins, words, count = self._hashes, self._origins, self._words, self._count
-        gram: u32 = 0
+        gram: u64 = 0
+        factor: u64 = 0x1E3779B97F4A7C15
         at: index
         # A repeat is overwritten, which is much quicker than a test that the processor cannot predict.
         seen = cython.declare(GramBits)
         memset(seen, 0, 0x2000)
         for at in range(start, end):
             gram = gram << 8 | zeroed[text[at]]
-            if at >= start + 3:
-                hashed = _mixed(gram)
+            if at >= start + 4:
+                hashed = _mixed((gram << 24) * factor >> 32)
                 hashes[count] = hashed >> 1 << 1
-                origins[2 * count], origins[2 * count + 1] = words[at - 2], words[at - 1]
+                origins[2 * count], origins[2 * count + 1] = words[at - 3], words[at - 1]
                 count += not seen[hashed >> 19] >> (hashed >> 16 & 7) & 1
                 seen[hashed >> 19] |= 1 << (hashed >> 16 & 7)
         self._count = count

@@ -1,14 +1,11 @@
 # The C types behind the kernels' annotations. stubs/cython/cimports/native.pyi names them for mypy.
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport exp, log, logf, sqrt, sqrtf
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memcpy, memset
+from scalars cimport Bytes, index, u32, u64
 
-ctypedef unsigned int u32
-ctypedef unsigned long long u64
-ctypedef Py_ssize_t index
 ctypedef float f32
 
-ctypedef const unsigned char *Bytes
 ctypedef const unsigned char[:, ::1] ByteRows
 ctypedef unsigned char[::1] OutBytes
 ctypedef unsigned int *U32s
@@ -36,10 +33,6 @@ ctypedef unsigned int Lowest[SIGNATURE_BYTES]
 ctypedef unsigned char GramBits[0x2000]
 ctypedef double Totals[65]
 ctypedef float PerFeature[MAX_FEATURES]
-
-cdef inline index find_byte(Bytes data, int byte, index at, index end) noexcept:
-    cdef Bytes found = <Bytes>memchr(data + at, byte, end - at) if at < end else NULL
-    return found - data if found else end
 
 cdef inline U32s as_u32(bytes packed) noexcept:
     return <U32s><char *>packed

@@ -18,8 +18,8 @@ from spamd.mail.traits import Traits, author_traits, route_traits
 
 #: A signature's opening is the subject and this many pairs of words of the text.
 _OPENING = 11
-#: The bytes that are read four at a time: at each end of the content, and at the start of the header.
-_END, _HEAD = 700, 600
+#: The bytes that are read five at a time: at each end of the content, and at the start of the header.
+_END, _HEAD = 1000, 600
 _MAX_HEADER, _MAX_SUBJECT, _MAX_LINKS, _MAX_TEXT = 3000, 600, 900, 12_000
 
 
@@ -30,13 +30,13 @@ class Starts(NamedTuple):
     #: The words and pairs of the subject, the links and the attachments.
     title: int
     text: int
-    #: Every four bytes at the start of the title and text, and at their end.
+    #: Every five bytes at the start of the title and text, and at their end.
     opening: int
     closing: int
     #: The pairs of the author's traits, and then those in which a trait is the route's.
     author: int
     route: int
-    #: Every four bytes at the start of the header.
+    #: Every five bytes at the start of the header.
     head: int
     end: int
 

@@ -41,7 +41,6 @@ class Sign(IntEnum):
     FALSE_REPLY = 1.0, "its subject says that it is a reply, and its header does not"
     FEW_WORDS = 1.0, "it has links and only a few words"
     RANDOM_SENDER = 1.0, "its sender's address cannot be pronounced"
-    NAMELESS_GREETING = 1.0, "it greets someone whose name it does not know"
     MILLIONS = 1.0, "it speaks of millions"
 
     REPLY = -2.0, "it answers an earlier mail"
@@ -62,7 +61,6 @@ _CONSONANTS = re.compile("[bcdfghjklmnpqrstvwxz]{6}")
 _ADDRESS = re.compile(r"[\w.+-]+@([\w.-]+)")
 # "Re:" in any language, perhaps after a tag.
 _PREFIX = re.compile(r"(?:[^\]]{0,40}\] ?)?[^\s:]{2,9} ?:(?!/)")
-_GREETING = re.compile(r".{0,30}?dear (?:sir|friend|customer|user|beloved|valued|manager)")
 _TWO_TIMES = re.compile(r":(?<=\d:)\d\d(?!\d).{2,200}?:(?<=\d:)\d\d(?!\d)")
 # Latin beside Greek, Cyrillic or an invisible character; or the bold, wide and circled letters.
 _DISGUISE = re.compile(
@@ -134,8 +132,6 @@ def _of_text(mail: Mail, text: str) -> Iterator[Sign]:
         yield Sign.HIDDEN
     if mail.links and len(text) < 200:
         yield Sign.ONLY_LINKS if len(text) < 20 else Sign.FEW_WORDS
-    if _GREETING.match(text):
-        yield Sign.NAMELESS_GREETING
     if "million" in text or ",000,000" in text:
         yield Sign.MILLIONS
 

@@ -22,20 +22,20 @@ Floats = NDArray[np.float64]
 THRESHOLD = math.log(9)
 #: A site is half way from new to mature when the rarer class has recent lessons from this many senders.
 #: With two thirds of them it is still new, and with half as many again it is mature.
-HALF_MATURE = 120
+HALF_MATURE = 110
 #: The log-odds from where the lessons of both classes would err alike to the threshold, at a new site and at
 #: a mature one. A new site's lessons show few of the kinds of spam. A mature one catches spam cheaply.
-CAUTION = (-0.3, 1.5)
+CAUTION = (-0.15, 1.1)
 #: The log-odds between the mean ham and the mean spam. A tenth of it is `unsure`.
-SPREAD = 22.0
+SPREAD = 24.0
 #: Errors are counted with this blur, in log-odds, so that the threshold does not rest on one lesson.
 BLUR = 1.0
 #: A lesson that is wrong by more than this, in log-odds, is more likely mislabelled, and is not counted.
-MISLABELLED = 5.0
+MISLABELLED = 6.0
 #: Where the classes lie far apart, the threshold goes up to the edge of spam: mail like neither is let in.
 ALWAYS_MISSED = 0.003
-#: A member counts half for a mail that is a twelfth less familiar to it than usual.
-UNFAMILIARITY = 8
+#: A member counts half for a mail that is a ninth less familiar to it than usual.
+UNFAMILIARITY = 6
 #: With this many lessons of the rarer class, the calibration is half believed.
 FEW = 12
 #: What the sum is multiplied by until then.

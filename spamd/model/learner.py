@@ -25,7 +25,7 @@ _LEARNING_LAYOUT = tables.joined({"model": _OWN} | {one.name: one.learning_layou
 VERSION = f"10-{crc32(f'{LAYOUT}{_LEARNING_LAYOUT}'.encode()):08x}"
 
 #: Earlier lessons learned again after each new one, the classes in turn.
-REPLAYS = 2
+REPLAYS = 4
 #: People mislabel mail. A ham lesson, and a spam lesson, is half believed at these log-odds.
 DOUBTED = (9.0, -4.0)
 #: Even so it teaches this much, so that a correction which keeps being made is learned.

@@ -143,8 +143,9 @@ PIECES = st.sampled_from(FRAGMENTS) | st.binary(max_size=6) | st.text(max_size=4
 def test_any_bytes_give_a_score_and_evidence(raw):
     mail = parse(raw)
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(mail), type=Mail) == mail
-    assert EMPTY_MODEL.score(features(mail), Kind.BLEND).logistic == 0.5
-    assert {clue.kind for clue in evidence(EMPTY_MODEL, mail, Kind.BLEND, 5)} <= {"trick"}  # It has a prior.
+    shares = EMPTY_MODEL.score(features(mail), Kind.BLEND).shares
+    assert {name for name, share in shares.items() if share} <= {"signs", "reports"}  # They have priors.
+    assert {clue.kind for clue in evidence(EMPTY_MODEL, mail, Kind.BLEND, 5)} <= {"sign", "report"}
 
 
 @pytest.mark.parametrize(

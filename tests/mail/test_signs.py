@@ -37,7 +37,6 @@ SHOWN = [
     (Sign.FALSE_REPLY, {"Subject": "RE: Notes"}),
     (Sign.FEW_WORDS, {"text": f"Have a look at this great offer. {link('firm.example')}"}),
     (Sign.RANDOM_SENDER, {"From": "xkqzwtrp@firm.example"}),
-    (Sign.NAMELESS_GREETING, {"text": f"Dear friend, {TEXT}"}),
     (Sign.MILLIONS, {"text": f"{TEXT} $4,000,000"}),
     *(
         (Sign.REPLY, {"Subject": subject, "In_Reply_To": "<1@site.example>"})

@@ -6,7 +6,7 @@ from spamd.model import regression
 
 class Author(regression.Regression):
     name = "author"
-    weights = (0.1, 0.6)
+    weights = (0.2, 0.5)
     layout, learning_layout = regression.layouts(1 << 16)
 
     @staticmethod

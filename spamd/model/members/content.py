@@ -14,7 +14,7 @@ from spamd.model.recent import Recent
 #: What the guess that a feature says nothing is worth, in lessons.
 STRENGTH = 0.2
 #: Taken off a passage's log-odds, as good mail often has an advertisement in it.
-PASSAGE_HANDICAP = 7.0
+PASSAGE_HANDICAP = 5.0
 #: Lessons' worth of a feature's rate in all mail that each class borrows. With it a word that is common in
 #: 1,000 spams says little if there are only 10 hams.
 BORROWED = 50
@@ -24,7 +24,7 @@ LINEAR = 8.0
 
 class Content(Calibrated):
     name = "content"
-    weights = (0.7, 0.3)
+    weights = (0.9, 0.2)
     # For ham and for spam. The totals are of lessons, and then of their features.
     layout: ClassVar[Layout] = [("totals", "<f8", (4,)), ("counts", "<f4", (1 << 19, 2))]
 

@@ -1,4 +1,4 @@
-"""Weighs the pairs of all traits, and every four bytes of the header's first values.
+"""Weighs the pairs of all traits, and every five bytes of the header's first values.
 
 It is the best member on mail that comes the way earlier mail came, and noise on any other. So a mail is as
 familiar to it as the mail's route is.
@@ -10,7 +10,7 @@ from spamd.model import regression
 
 class Header(regression.Regression):
     name = "header"
-    weights = (0.65, 2.0)
+    weights = (0.65, 2.3)
     layout, learning_layout = regression.layouts(1 << 18)
 
     @staticmethod

@@ -13,12 +13,12 @@ from spamd.model.recent import Recent
 #: A prior is worth this many lessons for it, and a lesson against it undoes this many.
 PRIOR_LESSONS, UNDOES = 10, 1.5
 #: Anyone can forge a sign of good mail. So it is halved once so many lessons have taught the other members.
-GOOD_LESSONS = 50
+GOOD_LESSONS = 100
 
 
 class Signs(Calibrated):
     name = "signs"
-    weights = (1.0, 1.0)
+    weights = (1.3, 1.8)
     layout: ClassVar[Layout] = [("lessons", "<f8", (len(Sign), 2))]  # Of ham and of spam.
 
     def assess(self, features: Features) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Weighs every four bytes at the two ends of the content.
+"""Weighs every five bytes at the two ends of the content.
 
 With few lessons it is worse than naive Bayes. With many it is better at what the two classes have in
 common, such as newsletters beside advertisements.
@@ -8,12 +8,12 @@ from spamd.mail.features import Starts
 from spamd.model import regression
 
 #: Where one end is spammier, it stands for both, less this many log-odds: the other may be filler.
-END_HANDICAP = 2.0
+END_HANDICAP = 1.0
 
 
 class Wording(regression.Regression):
     name = "wording"
-    weights = (0.0, 1.4)
+    weights = (0.0, 1.3)
     layout, learning_layout = regression.layouts(1 << 18)
 
     @staticmethod
