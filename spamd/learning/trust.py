@@ -11,23 +11,25 @@ from spamd.store.opinions import Reason, State, StoredOpinion
 FORGIVEN = 3
 #: Below this, a user's earlier opinions are weighed again.
 TRUSTED = 0.5
-#: Fewer accounts than this may be acting together.
+#: The model's own faults forgive at most so many more, since a whole domain may be acting together.
+_MOST_EXCUSED = 10
 _SEVERAL = 3
 
 
 def trust(user: str, label: Label, opinions: Iterable[StoredOpinion], accounts: int) -> float:
     """From 0 to 1, given the site's opinions. It is the weight of the user's next one of that label.
 
-    What a quarter of the accounts have against them is the model's fault, and is forgiven too.
+    What several other users, and a quarter of the accounts, have against them too is the model's fault.
     """
     by_user = defaultdict[str, list[StoredOpinion]](list)
     for one in opinions:
         if one.label is label and one.weight:
             by_user[one.teacher].append(one)
-    worst, many = sorted(map(_doubtful, by_user.values()), reverse=True), max(_SEVERAL, accounts // 4)
-    usual = worst[many - 1] if len(worst) >= many else 0
-    held_up = sum(one.state is State.TAUGHT and 0 < one.surprise < SURPRISES[SURE] for one in by_user[user])
-    return min(1, (FORGIVEN + usual + held_up / 4) / (_doubtful(by_user[user]) or 1))
+    own, many = by_user.pop(user, []), max(_SEVERAL, accounts // 4)
+    others = sorted(map(_doubtful, by_user.values()), reverse=True)
+    excused = min(others[many - 1], _MOST_EXCUSED) if len(others) >= many else 0
+    held_up = sum(one.state is State.TAUGHT and 0 < one.surprise < SURPRISES[SURE] for one in own)
+    return min(1, (FORGIVEN + excused + held_up / 4) / (_doubtful(own) or 1))
 
 
 def _doubtful(opinions: Sequence[StoredOpinion]) -> int:

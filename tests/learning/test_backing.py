@@ -157,6 +157,15 @@ def test_two_accounts_cannot_go_on_backing_each_other_and_what_they_taught_is_un
     assert not any(taught[7:])
 
 
+@pytest.mark.parametrize("accounts", [3, 4])
+def test_several_accounts_cannot_excuse_each_other_for_ever(site, accounts):
+    for number in range(32):
+        site.now += timedelta(hours=12)
+        for user in OTHERS[4 : 4 + accounts]:
+            site.rescue(user, SURE_SPAM, letter(f"spam{number}"))
+    assert site.taught(HAM) <= {3: 5, 4: 27}[accounts]
+
+
 def test_what_others_confirmed_stays_when_its_user_loses_trust(site):
     for number, user in enumerate((ALICE, BOB, CAROL)):
         site.report(user, SURE_HAM, letter("one", number))
@@ -176,7 +185,7 @@ def test_the_kept_mail_of_a_user_who_has_lost_trust_is_not_learned(site, label):
 
 
 def test_nobody_loses_trust_where_many_users_contradict_the_model(site):
-    for user in OTHERS[:4]:
+    for user in OTHERS[:5]:
         site.rescue(user, SURE_SPAM, *letters(f"good-{user}", 7))
     site.rescue(OTHERS[0], DOUBTFUL_SPAM, MAIL)
     site.keep(OTHERS[0], kept := letter("kept"))
