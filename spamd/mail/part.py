@@ -66,9 +66,10 @@ class Part:
     def parameters(self, name: bytes, field: bytes = b"content-type") -> list[bytes]:
         """Every value that is given for it. Those in pieces (RFC 2231) are joined, and made UTF-8."""
         found: list[bytes] = []
+        value: bytes
         for value in self.values(field)[:4]:
             if name in value.lower():
-                _add_parameters(found, value, name)
+                found += _short_parameters(value, name) if len(value) < 60 else _parameters(value, name)
         return found
 
     @property
@@ -100,8 +101,8 @@ class Part:
         return [leaf for child in self.children for leaf in child.leaves()] if self.children else [self]
 
 
-@cython.cfunc
-def _add_parameters(found: list[bytes], value: bytes, name: bytes) -> cython.void:
+def _parameters(value: bytes, name: bytes) -> list[bytes]:
+    found = []
     pieces, label = {}, b""
     for key, number, star, quoted, bare in _PARAMETER.findall(value):
         if key.lower() != name:
@@ -116,6 +117,11 @@ def _add_parameters(found: list[bytes], value: bytes, name: bytes) -> cython.voi
     if pieces:
         joined = b"".join([pieces[number] for number in sorted(pieces)])
         found.insert(0, decode(joined, label.decode("latin-1")).encode())
+    return found
+
+
+#: Most mail has one of a few values, such as `text/plain; charset=utf-8`.
+_short_parameters = lru_cache(maxsize=256)(_parameters)
 
 
 @cython.cfunc

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spamd.mail.headers import fields, header
 from spamd.mail.part import Part
 
-_STATUS = ("message/delivery-status", "message/global-delivery-status")
+_STATUS = frozenset({"message/delivery-status", "message/global-delivery-status"})
 _RETURNED = (
     "message/rfc822",
     "message/global",
@@ -35,7 +35,7 @@ class Report(NamedTuple):
 def delivery_report(root: Part) -> Report | None:
     """RFC 3464's form, or a mail system's own words that tell of a failure or quote the returned mail."""
     leaves = root.leaves()
-    is_standard = any(leaf.kind in _STATUS for leaf in leaves) or (
+    is_standard = not _STATUS.isdisjoint([leaf.kind for leaf in leaves]) or (
         root.kind == "multipart/report"
         and b"delivery-status" in b"".join(root.parameters(b"report-type")).lower()
     )

@@ -4,7 +4,6 @@ Where those say little, the reader opens what the message carries, so that is re
 """
 
 import re
-from collections import deque
 
 from msgspec.structs import replace
 
@@ -51,10 +50,10 @@ class Shown:
         self.carried: set[str] = set()
         self._without = without
         self._messages_room, self._room = MAX_MESSAGES, MAX_CARRIED
-        self._files: deque[Part] = deque()
+        self._files: list[Part] = []
         self._documents: list[bytes] = []
         self.pages = self._read(root, self.attachments)
-        if with_files and _length(self.pages) < SHORT:
+        if with_files and self._files and _length(self.pages) < SHORT:
             self._read_files()
 
     def _read(self, part: Part, attachments: list[Part]) -> list[Page]:
@@ -106,8 +105,8 @@ class Shown:
             if not self._files:
                 break
             if len(self._files) > MAX_FILES:  # The largest first, or empty ones could crowd them out.
-                self._files = deque(sorted(self._files, key=lambda part: -len(part.body))[:MAX_FILES])
-            part = self._files.popleft()
+                self._files = sorted(self._files, key=lambda part: -len(part.body))[:MAX_FILES]
+            part = self._files.pop(0)
             self.pages += self._file(part.content(), part.kind, part.filename.lower(), part.charset)
         for kind, page in read_documents(self._documents) if self._documents else ():
             self.pages += self._noted(kind, [page])

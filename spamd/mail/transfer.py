@@ -13,6 +13,7 @@ _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
 _NOT_ENCODED = re.compile(rb"[^A-Za-z0-9+/=\s]|[ \t][^\s]")
 _FOOTER = re.compile(rb"\n(?:-- ?|[-_]{8,}+)\r?\n")
 _DASHED_LINE = re.compile(rb"\n--.*")
+_UUENCODE_NAMES = frozenset({b"x-uuencode", b"uuencode", b"x-uue", b"uue"})
 _UUENCODED = re.compile(rb"(?m)^[!-M][ -`]*+(?=\r?$)")
 _HEX_DIGITS = cython.declare(
     bytes, bytes(b"0123456789abcdef".find(bytes([n]).lower()) % 17 for n in range(256))
@@ -50,7 +51,7 @@ def decoded(body: bytes, encodings: list[bytes]) -> bytes:
         return from_base64(body)
     if b"quoted-printable" in encodings:
         return from_quoted_printable(body)
-    if any(encoding.endswith((b"uuencode", b"uue")) for encoding in encodings):
+    if not _UUENCODE_NAMES.isdisjoint(encodings):
         return b"".join(map(_from_uuencode, _UUENCODED.findall(body))) or body
     return body
 
