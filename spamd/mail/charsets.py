@@ -1,3 +1,4 @@
+# cython: annotation_typing=True, infer_types=True
 """Bytes to text, by the labels and rules of the WHATWG Encoding Standard, which mail programs follow."""
 
 import codecs

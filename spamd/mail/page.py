@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """What a reader gets from one part of a message."""
 
 from collections.abc import Sequence

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Turns any bytes into a Mail: the bounded excerpt that features are made from and the ledger keeps.
 
 A message gives the same Mail at the milter as when it is later fetched from a mailbox.

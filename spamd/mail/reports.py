@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Recognises a delivery report by how it is built, and finds the mail that it returns."""
 
 import re

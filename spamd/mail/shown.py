@@ -1,3 +1,4 @@
+# cython: annotation_typing=True, infer_types=True
 """Chooses the parts of a message that a mail program shows, and reads them.
 
 Where those say little, the reader opens what the message carries, so that is read too.
