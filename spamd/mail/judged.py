@@ -1,7 +1,7 @@
 """Decides what of a delivery report is scored: the mail that it returns, and whatever else it says.
 
 Anyone can build a report. So its own text is passed over only if it is in the words of mail systems, with
-no document and no link but those that a server's reply spells out.
+no document and no link but those that are spelled out.
 """
 
 import re
@@ -9,50 +9,27 @@ import re
 from msgspec.structs import replace
 
 from spamd.mail.parse import Mail
+from spamd.mail.report_words import WORDS
 
 #: Distinct words beyond the vocabulary. A server's reason fits in this many, and a pitch does not.
 _MAX_OTHER_WORDS, _MAX_BESIDE_LINKS = 30, 20
 #: A returned text that is shorter, and has no link or attachment, cannot be told good or bad.
 _MIN_RETURNED = 50
-# Addresses, hosts and codes are no words. In a script without spaces, a word is about three characters.
-_WORD = re.compile(r"[\u3040-\u9fff]{1,3}|(?<![^\s(\"])[^\W\d_]{3,}(?=[.,:;!?)\"]*(?:\s|$))")
+# Addresses, hosts and codes are no words. A Japanese word is katakana, or two kanji: hiragana is grammar.
+_WORD = re.compile(
+    r"[\u30a1-\u30fc]{2,}|[\u4e00-\u9fff]{1,2}|(?<![^\s(\"])[^\W\d_\u3040-\u9fff]{3,}(?=[.,:;!?)\"]*(?:\s|$))"
+)
 _MAIL_SYSTEM = re.compile(r"(?:mailer-daemon|post_?master)(?:@|$)")
-_STATUS_CODE = re.compile(r"\b[45](?:\d\d\b|\.\d{1,3}\.\d{1,3}\b)")
 #: Parts of a report, its icons, and attachments whose text is read with its own.
 _REPORTS_OWN = ("message/", "text/plain", "text/rfc822-headers", "image/png", "application/ms-tnef")
-_VOCABULARY = frozenset(
-    """
-    able abuse accept accepted access account action additional address addresses administrator
-    administrators after afraid again agent all allowed already also and another any are arrival assistance
-    attached attempt attempted attempts authentication automatically available bad because been before being
-    below blocked body bounce but can cannot check client closed code command configuration connect connected
-    connection contact content continue copy could created daemon data date day days deferred delay delayed
-    delete deliver delivered delivering delivery denied destination details diagnostic did disabled dkim
-    dmarc dns does domain due during email end error errors exceeded exist expired fail failed failure fatal
-    few fields final follow following follows for found from full further generated give given had has have
-    header headers help here host hour hours ignore include included inform information internal invalid its
-    large last later limit line list local log lookup mail mailbox mailer may message messages minutes more
-    name need not notice notification notify occurred off one only original our out over own part permanent
-    permanently please policy possible postmaster problem problems program queue quota rcpt reach reason
-    reasons received recipient recipients refused rejected relay relaying remote reply report reporting
-    request requested resend response retried retry return returned returning said see send sender sending
-    sent server servers service session should size smtp software some sorry space spam spf status still
-    subject such system taken talking technical temporarily temporary text than that the their there these
-    this time timed too transcript tried try trying unable unavailable undeliverable undelivered unknown
-    until user valid verify via virus warning was were when which while will with within work yet you your
-    gmt utc mon tue wed thu fri sat sun jan feb mar apr jun jul aug sep oct nov dec
-    """.split()  # noqa: SIM905
-)
 
 
 def judged(mail: Mail) -> Mail | None:
     """What to score in place of this mail. None for a report that holds nothing to tell good from bad by."""
     if not (mail.report or _MAIL_SYSTEM.match(mail.sender)):
         return mail
-    returned = mail.returned
-    if returned and len(returned.text) < _MIN_RETURNED and not (returned.links or returned.attachments):
-        returned = None
-    if _is_boilerplate(mail):
+    returned = mail.returned if mail.returned and _can_be_judged(mail.returned) else None
+    if is_headed_as_report(mail) and _is_boilerplate(mail):
         return returned
     if not returned:
         return mail
@@ -64,13 +41,30 @@ def judged(mail: Mail) -> Mail | None:
     )
 
 
+def is_headed_as_report(mail: Mail) -> bool:
+    """A short pitch needs its sender's name and its subject."""
+    subject = _words(mail.subject.partition(":")[0])  # The subject of the returned mail may follow.
+    return bool(_MAIL_SYSTEM.match(mail.sender)) or not mail.sender or set() < subject <= WORDS
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
+
+
+def _can_be_judged(returned: Mail) -> bool:
+    """What is returned is often only a header, a transcript or another report."""
+    if returned.links or returned.attachments:
+        return True
+    return len(returned.text) >= _MIN_RETURNED and not _is_boilerplate(returned)
+
+
 def _is_boilerplate(mail: Mail) -> bool:
-    words = set(_WORD.findall(f"{mail.subject} {mail.text}".lower()))
-    others = words - _VOCABULARY
+    words = _words(f"{mail.subject} {mail.text}")
+    others = words - WORDS
     if len(others) > max(len(words) / 2, 5):
         return False
     has_files = not all(one.startswith(_REPORTS_OWN) for one in mail.attachments)
     if not mail.links:
         return len(others) <= _MAX_OTHER_WORDS and not has_files
-    is_quoted = _STATUS_CODE.search(mail.text) and all(link in mail.text for link in mail.links)
-    return bool(is_quoted) and len(others) <= _MAX_BESIDE_LINKS and not (has_files or mail.deceptive_links)
+    are_spelled_out = all(link in mail.text for link in mail.links)
+    return are_spelled_out and len(others) <= _MAX_BESIDE_LINKS and not (has_files or mail.deceptive_links)

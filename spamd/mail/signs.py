@@ -11,6 +11,7 @@ from typing import Self
 
 from spamd.mail import domains
 from spamd.mail.author import Author, has_name
+from spamd.mail.judged import is_headed_as_report
 from spamd.mail.parse import Mail
 from spamd.mail.webmail import is_webmail
 
@@ -32,6 +33,7 @@ class Sign(IntEnum):
     NAMES_RECIPIENT = 4.0, "its subject or display name has the recipient's address"
     ONLY_LINKS = 4.0, "it has links and no text"
     POSES_AS_SITE = 3.0, "its display name has the recipient's domain, and it comes from elsewhere"
+    FALSE_REPORT = 3.0, "it is built as a delivery report, with the sender and subject of other mail"
     ABOUT_MAILBOX = 1.5, "it begins by naming the recipient's domain, and links to others than its sender"
     REPLY_TO_WEBMAIL = 2.0, "its Reply-To is another address, at a webmail service"
     NEW_SUFFIX = 2.0, "its sender or a link is under one of the newer top-level domains"
@@ -92,6 +94,8 @@ def _of_sender(mail: Mail, author: Author, text: str) -> Iterator[Sign]:
         yield Sign.REPLY_TO_WEBMAIL
     if fields.get("x-priority", "")[:1] == "1" or fields.get("importance", "").lower() == "high":
         yield Sign.URGENT
+    if mail.report and not is_headed_as_report(mail):
+        yield Sign.FALSE_REPORT
     brand = author.brand
     if len(brand) > 2 and author.fits and not is_webmail(author.domain) and has_name(text, brand):
         yield Sign.ONE_NAME

@@ -70,19 +70,28 @@ class Learner:
         """A user's first report of a mail teaches little, and only what some earlier lesson had too.
 
         Or one report would condemn all mail with a firm's disclaimer and header. Its copies are stopped by
-        the memory of corrections, and a report of such a copy teaches the rest.
+        the memory of corrections, and a report of a copy from another sender teaches the rest.
         """
         hashes, starts, weight = features.hashes, features.starts, _belief(before, spam)
         if source is Source.SAMPLE:
             weight *= SAMPLE_WEIGHT
         elif source in CORRECTIONS and not spam:
             weight *= RESCUE_WEIGHT
-        if spam and source in CORRECTIONS and before.trained and before.rejectable:
+        is_report = spam and source in CORRECTIONS and before.trained
+        if is_report and self._only_stops_copies(features, before):
+            weight = 0
+        elif is_report and before.rejectable:
             kept = search.sighted(self._seen, hashes)
             hashes = np.frombuffer(hashes, np.uint32)[kept].tobytes()
             starts, weight = Starts(*np.searchsorted(kept, starts).tolist()), weight * REPORT_WEIGHT
         search.sight(self._seen, features.hashes)
         return Recent(hashes, starts, features.signs, spam, source, weight, features.correspondent, seed)
+
+    def _only_stops_copies(self, features: Features, before: Score) -> bool:
+        """One mailing is one lesson, however many report it. An honest newsletter has other readers."""
+        if before.rejectable:
+            return features.newsletter and all(sign.prior < 0 for sign in features.signs)
+        return any(one.correspondent == features.correspondent for one in self._recent.lessons[True])
 
     def _replay(self, spam: bool, seed: int) -> None:
         for turn in range(REPLAYS):

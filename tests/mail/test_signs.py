@@ -26,6 +26,7 @@ SHOWN = [
     (Sign.ONLY_LINKS, {"text": link("firm.example")}),
     (Sign.POSES_AS_SITE, {"From": "site.example support <ann@firm.example>"}),
     (Sign.ABOUT_MAILBOX, {"text": f"Your mailbox at site.example is full. {TEXT} {link('other.example')}"}),
+    (Sign.FALSE_REPORT, {"X_Failed_Recipients": "eve@other.example"}),
     (Sign.REPLY_TO_WEBMAIL, {"Reply_To": "agent7@gmail.com"}),
     (Sign.NEW_SUFFIX, {"From": "ann@firm.click"}),
     (Sign.NEW_SUFFIX, {"text": TEXT + link("www.firm.top")}),

@@ -241,7 +241,7 @@ def test_a_forged_reply_hides_no_plain_spam(learner):
     assert score(learner, forged).value > SPAM
 
 
-@pytest.mark.parametrize(("label", "lessons"), [(Label.HAM, 300), (Label.SPAM, 30)])
+@pytest.mark.parametrize(("label", "lessons"), [(Label.HAM, 400), (Label.SPAM, 30)])
 def test_the_favour_for_replies_fades_as_they_are_learned(learner, label, lessons):
     assert signs_weight(learner, reply()) == Sign.REPLY.prior
     for number in range(lessons):

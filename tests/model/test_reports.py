@@ -46,6 +46,37 @@ def test_a_pitch_in_a_reports_own_words_is_scored(learner, pitch):
     assert score(learner, dressed).value > 0.5
 
 
+def report(text, sender="MAILER-DAEMON@mx.example", subject="Undelivered mail"):
+    head = b"Content-Type: text/plain; charset=utf-8\r\nX-Failed-Recipients: bob@example.net\r\n"
+    return head + message(sender, subject, text)
+
+
+@pytest.mark.parametrize(
+    ("raw", "is_bare"),
+    [
+        (
+            report("宛先が存在しないため、メールを送信できませんでした。メールアドレスを確認してください。"),
+            True,
+        ),
+        (
+            report("当選おめでとうございます。現金百万円と豪華賞品を無料で進呈、今すぐ会員登録して下さい。"),
+            False,
+        ),
+        (report("Your message was rejected. See https://help.mx.example/ for details."), True),
+        (report("Your message was not delivered.", "relay@mx.example", "Undeliverable: Lunch"), True),
+        (report("Please see attached.", "offers1@deals.example", "Your invoice"), False),
+        (
+            returned(
+                message("a@b.example", "", "Your message could not be delivered to the recipient. " * 2)
+            ),
+            True,
+        ),
+    ],
+)
+def test_only_a_mail_systems_own_words_are_passed_over(raw, is_bare):
+    assert features(parse(raw)).bare_report == is_bare
+
+
 def test_a_lists_marks_are_not_its_authors_words():
     footer = f"{'_' * 40}\nTalk mailing list\nhttps://lists.example/talk"
     head = b"List-Post: <mailto:talk@lists.example>\r\nReply-To: Ann <ann@b.example>\r\n"
