@@ -145,27 +145,27 @@ def upkeep(report: harness.Report, history: History) -> None:
 
 
 def added_cpu(report: harness.Report, name: str, options: argparse.Namespace) -> None:
-    """Two daemons, with the history on and off, take turns."""
+    """One daemon, with the history on and off by turns. Two differ by several percent in any case."""
     lessons, unseen = harness.halves(name)
     with harness.scratch() as folder:
         replay = harness.write_index(folder / "replay", islice(cycle(unseen), options.messages))
-        on, off = (
-            Daemon(folder / state, f"[history]\nenabled = {state}", milter=f"unix:{folder}/{state}.sock")
-            for state in ("true", "false")
-        )
-        for daemon in (on, off):
-            daemon.cli("learn", "--index", harness.write_index(folder / "train", lessons))
-        with on, off:
+        daemon = Daemon(folder, milter=f"unix:{folder}/milter.sock")
+        daemon.cli("learn", "--index", harness.write_index(folder / "train", lessons))
+        with daemon:
             rounds = [
-                [cpu_ms(one, replay, options.messages) for one in (on, off)]
+                [cpu_ms(daemon, enabled, replay, options.messages) for enabled in ("true", "false")]
                 for _ in range(1 + options.rounds)
             ]
-            harness.require_scores(on)
+            harness.require_scores(daemon)
+        with History.open(Settings(data=daemon.data)) as history:
+            if search.search(history, Search(), 1)[0].id != len(rounds) * options.messages:
+                raise SystemExit("the history was not on for just half of the mail")
     report.heading(f"{name}: the history on, against off")
     report.ratio("CPU a message", *map(median, zip(*rounds[1:], strict=True)), "ms", at_most=1.1)
 
 
-def cpu_ms(daemon: Daemon, replay: Path, messages: int) -> float:
+def cpu_ms(daemon: Daemon, enabled: str, replay: Path, messages: int) -> float:
+    daemon.reload(f"[history]\nenabled = {enabled}")
     before = harness.cpu_seconds(daemon.process.pid)
     harness.milter_load(daemon.milter, replay)
     time.sleep(1.5)  # The last batch is written.
