@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from setproctitle import setproctitle
@@ -93,6 +93,14 @@ class Child:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         self.run(stop)
+
+
+def reap_orphans(children: Sequence[Child]) -> None:
+    """As the first process of a container, the supervisor inherits the children of a worker that ends."""
+    with contextlib.suppress(ChildProcessError):
+        ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        if ended and all(child.pid != ended.si_pid for child in children):
+            os.waitpid(ended.si_pid, 0)
 
 
 def start_thread(component: str, run: Callable[..., object], *arguments: object) -> threading.Thread:

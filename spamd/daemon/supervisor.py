@@ -16,19 +16,19 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-import msgspec
 import structlog
 
 from spamd import metrics, web
 from spamd.config import Settings
 from spamd.config.loading import Origin
 from spamd.daemon import monitor, privileges, watching
-from spamd.daemon.children import Child
+from spamd.daemon.children import Child, reap_orphans
 from spamd.daemon.dispatcher import Dispatcher
 from spamd.daemon.notify import notify
 from spamd.daemon.pool import MOST_SLOW, WorkerPool
 from spamd.daemon.publisher import LiveKnowledge
 from spamd.daemon.recorder import Outbox
+from spamd.daemon.reloading import reloaded
 from spamd.daemon.shared_memory import Live, LiveModel
 from spamd.daemon.training import follow
 from spamd.daemon.work_queue import WorkQueue
@@ -158,6 +158,7 @@ class _Supervisor:
                 self._pool.tend()
             for child in children:
                 child.tend(patience=self._settings.daemon.deadline)
+            reap_orphans(self._gateways + self._others)
             if until() or time.monotonic() > deadline:
                 return
             if received := signal.sigtimedwait(_SIGNALS, tick):
@@ -166,20 +167,13 @@ class _Supervisor:
                     self._reload()
 
     def _reload(self) -> None:
-        old = self._settings
         try:
             new = self._origin.load()
         except Exception as error:  # noqa: BLE001 - the edge: no config file may stop the daemon.
             metrics.ERRORS.labels("config").inc()
             log.error("reload refused", error=str(error))
             return
-        fixed = {"data": old.data, "listen": old.listen}
-        changed = [name for name, value in fixed.items() if getattr(new, name) != value]
-        changed += ["store.url"] * (new.store.url != old.store.url)
-        changed += ["daemon.workers"] * (new.daemon.workers != old.daemon.workers)
-        changed += ["daemon.log_level"] * (new.daemon.log_level != old.daemon.log_level)
-        store = msgspec.structs.replace(new.store, url=old.store.url)
-        self._settings = msgspec.structs.replace(new, **fixed, store=store)
+        self._settings, changed = reloaded(self._settings, new)
         self._live.post(self._settings)
         log.info("reloaded", needs_restart=changed)
 

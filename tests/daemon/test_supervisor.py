@@ -43,6 +43,15 @@ def test_a_process_that_is_killed_under_load_is_replaced_and_no_verdict_is_lost(
         assert len(recorded(daemon.data)) == len(verdicts)
 
 
+def test_a_process_that_the_supervisor_inherits_does_not_stay_a_zombie(trained):
+    daemon = trained().start(preexec_fn=lambda: os.fork() or os._exit(0))
+    try:
+        children = psutil.Process(daemon.process.pid).children
+        wait_until(lambda: len(children()) == len(daemon.children()), "no zombie")
+    finally:
+        daemon.stop()
+
+
 def test_the_milters_counts_outlast_it(trained):
     with trained() as daemon:
         verdict(daemon, SPAM)
