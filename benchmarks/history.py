@@ -140,8 +140,9 @@ def upkeep(report: harness.Report, history: History) -> None:
     )
     later = search.oldest(history) + timedelta(history.settings.history.keep_days, minutes=10)
     report.figure("Expire ten minutes of mail", harness.seconds(lambda: records.expire(history, later)), "s")
-    user = newest[0].recipients[0]
-    report.figure("Erase a user", harness.seconds(lambda: Erasure(history, user, [user]).carry_out()), "s")
+    user, before = newest[0].recipients[0], time.process_time()
+    Erasure(history, user, [user]).carry_out()
+    report.figure("Erase a user, CPU", time.process_time() - before, "s")
 
 
 def added_cpu(report: harness.Report, name: str, options: argparse.Namespace) -> None:
