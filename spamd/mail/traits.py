@@ -13,6 +13,7 @@ from spamd.mail.author import Author, has_name
 from spamd.mail.parse import Mail
 
 Traits = dict[str, object]
+TO_DOMAIN = "To's domain"
 
 _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _CLASSES = bytes.maketrans(_ALPHANUMERIC, b"a" * 26 + b"A" * 26 + b"0" * 10)
@@ -73,7 +74,7 @@ def route_traits(mail: Mail, domain: str) -> Traits:
         "Message-ID is the sender's": message_id and domains.of_address(message_id) == domain,
         "DKIM signers, and whether one is the sender": (len(signers), domain in signers),
         "To": to.lower(),
-        "To's domain": domains.of_address(to),
+        TO_DOMAIN: domains.of_address(to),
         "To's form": _shape(_classes(to[:40]))[:3],
         "recipients, at least": _magnitude(to.count("@") + fields.get("cc", "").count("@")),
         "mailer": mailer,

@@ -43,8 +43,9 @@ FIRST_SLOPE = 1.5
 
 
 def layout(members: int) -> Layout:
-    # For each member: its weight times the slope, where it is undecided, and its usual familiarity.
-    return [("baseline", "<f8", (1,)), ("members", "<f8", (members, 3))]
+    # The baseline, and whether there is one yet. Then for each member: its weight times the slope, where it
+    # is undecided, and its usual familiarity.
+    return [("scale", "<f8", (2,)), ("members", "<f8", (members, 3))]
 
 
 class _HeldOut(NamedTuple):
@@ -65,12 +66,13 @@ class Combiner:
         """What each member adds to the log-odds, and what its own were multiplied by."""
         if features.bare_report:
             return {}, [0.0] * len(self.members)
-        shares, factors = {"baseline": self.tables["baseline"].item()}, []
+        baseline, is_calibrated = self.tables["scale"].tolist()
+        shares, factors = {"baseline": baseline}, []
         for member, (factor, centre, usual) in zip(
             self.members, self.tables["members"].tolist(), strict=True
         ):
             log_odds, familiar = member.assess(features)
-            factor = factor or FIRST_SLOPE * member.weights[0]
+            factor = factor if is_calibrated else FIRST_SLOPE * member.weights[0]
             if familiar < usual:
                 factor *= (familiar / usual) ** UNFAMILIARITY
             shares[member.name] = factor * (log_odds - centre)
@@ -87,13 +89,14 @@ class Combiner:
         maturity = 1 / (1 + (HALF_MATURE / senders) ** 6)
         age = 1 - maturity, maturity
         weights = np.array([one.weights for one in self.members]) @ age
+        weights *= [one.relevance(*arrived) for one in self.members]
         centres, usual = np.mean([np.average(side.assessed, 0, side.weights) for side in (ham, spam)], 0).T
         hams, spams = (_trusted(side.assessed, centres, usual) @ weights for side in (ham, spam))
         # Members that cannot tell the classes apart are not made to look sure.
         slope = SPREAD / max(float(spams @ spam.weights - hams @ ham.weights), SPREAD / 2)
         threshold = _balance(hams * slope, ham.weights, spams * slope, spam.weights) + np.dot(CAUTION, age)
         belief = fewest**2 / (fewest**2 + FEW**2)
-        self.tables["baseline"][0] = belief * (THRESHOLD - threshold)
+        self.tables["scale"][:] = belief * (THRESHOLD - threshold), True
         factors = weights * (belief * slope + (1 - belief) * FIRST_SLOPE)
         self.tables["members"][:] = np.c_[factors, belief * centres, belief * usual]
 

@@ -11,6 +11,7 @@ from spamd.config.model import Kind
 from spamd.kernels import search
 from spamd.labels import CORRECTIONS, Label, Source
 from spamd.mail.features import Features, Starts
+from spamd.mail.traits import TO_DOMAIN
 from spamd.model import tables
 from spamd.model.member import Labelled, Layout, Score, logit, sigmoid
 from spamd.model.members import MEMBERS
@@ -85,7 +86,10 @@ class Learner:
             hashes = np.frombuffer(hashes, np.uint32)[kept].tobytes()
             starts, weight = Starts(*np.searchsorted(kept, starts).tolist()), weight * REPORT_WEIGHT
         search.sight(self._seen, features.hashes)
-        return Recent(hashes, starts, features.signs, spam, source, weight, features.correspondent, seed)
+        to_domain = str(features.traits[TO_DOMAIN])
+        return Recent(
+            hashes, starts, features.signs, spam, source, weight, features.correspondent, to_domain, seed
+        )
 
     def _only_stops_copies(self, features: Features, before: Score) -> bool:
         """One mailing is one lesson, however many report it. An honest newsletter has other readers."""

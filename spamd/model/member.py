@@ -126,6 +126,10 @@ class Calibrated(Member):
     def replay(self, lesson: Recent) -> None:
         """Learn an earlier lesson again, if that helps."""
 
+    def relevance(self, hams: Sequence[Recent], spams: Sequence[Recent]) -> float:
+        """How far what tells these lessons apart, for this member, will tell new mail apart: from 0 to 1."""
+        return 1.0
+
     def credit(self, features: Features, factor: float, into: bytearray) -> None:
         """Add each feature's part of its log-odds, times a factor, to a float of 32 bits for each."""
 

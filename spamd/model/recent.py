@@ -19,6 +19,7 @@ class Recent(msgspec.Struct, array_like=True, gc=False):
     #: How much it teaches, from 0 to 1.
     weight: float
     correspondent: int
+    to_domain: str
     #: Decides which fold of the cross-validation it is in.
     seed: int
 

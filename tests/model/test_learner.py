@@ -215,6 +215,17 @@ def test_the_order_of_the_classes_does_not_swing_the_scale():
     assert values == [(True, True)] * 2
 
 
+@pytest.mark.parametrize(("spam_went_to", "counts"), [(b"example.org", True), (b"trap.example", False)])
+def test_the_header_counts_only_if_both_classes_came_by_one_path(spam_went_to, counts):
+    learner = Learner()
+    for number in range(40):
+        teach(learner, ham(number), Label.HAM)
+        teach(learner, spam(number).replace(b"example.org", spam_went_to), Label.SPAM)
+    shares = score(learner, ham(100)).shares
+    assert (shares["header"] < shares["content"] / 2) == counts
+    assert score(learner, spam(100)).value > SPAM > score(learner, ham(100)).value
+
+
 def signs_weight(learner, raw):
     return learner.scorer.members["signs"].log_odds(features(parse(raw)))
 

@@ -18,7 +18,8 @@ PASSAGE_HANDICAP = 5.0
 #: Lessons' worth of a feature's rate in all mail that each class borrows. With it a word that is common in
 #: 1,000 spams says little if there are only 10 hams.
 BORROWED = 50
-#: Words are not independent, so log-odds beyond about this many are compressed.
+#: Words are not independent, so log-odds beyond about this many are compressed. Or one lesson
+#: would make the next mail like it certain.
 LINEAR = 8.0
 
 
