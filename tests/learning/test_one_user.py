@@ -106,6 +106,35 @@ def test_one_junked_mail_does_not_condemn_its_firms_disclaimer(office, ham):
     assert office.junked(firms[1:]) <= before + 1
 
 
+def test_one_report_of_an_unsure_mail_with_a_link_spares_its_firms_other_mail(office, ham):
+    texts = [parse(raw) for raw in ham if b"In-Reply-To" not in raw][:300]
+    footer = f"{DISCLAIMER} Follow us at https://social.example/hale-marsh"
+    firms = [
+        message(f"partner{n % 9}@hale-marsh.example", one.subject, f"{one.text[:300]}\n\n{footer}", n)
+        for n, one in enumerate(texts)
+    ]
+    scores = {raw: office.score(raw) for raw in firms}
+    unsure = next(raw for raw in firms if 0.5 <= scores[raw] < 0.9)
+    others = [raw for raw in firms if raw != unsure and scores[raw] < 0.9]
+    office.junk(office.alice, [unsure])
+    assert taught(office, SPAM, [unsure]) == 1
+    assert office.junked(others) <= 0.05 * len(others)
+
+
+def test_readers_who_junk_a_new_newsletter_do_not_raise_the_score_of_its_next_issue(office, ham):
+    texts = [parse(raw) for raw in ham if b"In-Reply-To" not in raw][:300]
+    head = b"List-Unsubscribe: <mailto:leave@weekly.example>\r\n"
+    issues = [head + message("news@weekly.example", one.subject, one.text, n) for n, one in enumerate(texts)]
+    first, *later = [raw for raw in issues if 0.2 <= office.score(raw) < 0.9][:10]
+    before = list(map(office.score, later))
+    copies = [reworded(first, Random(seed), 0) for seed in range(3)]
+    for user, copy in zip(office.users[:3], copies, strict=True):
+        office.sync(user)
+        office.junk(user, [copy])
+    assert taught(office, SPAM, copies) == 3
+    assert max(office.score(raw) - was for raw, was in zip(later, before, strict=True)) < 0.1
+
+
 def test_a_junked_newsletter_stops_for_its_reporter_alone_until_it_is_moved_back(office, ham):
     first = next(raw for raw in ham if b"lockergnome.com" in raw[:3000] and office.score(raw) < 0.9)
     first = b"List-Id: <daily.news.example>\r\n" + first
