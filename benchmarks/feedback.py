@@ -1,6 +1,6 @@
 """Measure what one user can do to everyone else's mail, and what one report is worth, in a simulated site.
 
-    python -m benchmarks.feedback [--corpus NAME] [--seeds N] [--first-seed N] [SCENARIO...]
+    python -m benchmarks.feedback [--corpus NAME[,NAME]] [--seeds N] [--first-seed N] [SCENARIO...]
 
 The site first learns a sixth of the shuffled corpus. The rest arrives over 60 days, and users correct every
 wrong verdict. Each scenario is compared with the same mail at the same site without it, for the other users.
@@ -12,7 +12,6 @@ import gc
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache
 from random import Random
 from statistics import fmean, stdev
 from zlib import crc32
@@ -43,10 +42,11 @@ def may_be_newsletter(message: Message) -> bool:
     return label is Label.HAM and "in-reply-to" not in mail.fields and not is_discussion(mail)
 
 
-@cache
-def corpus_of(name: str) -> Corpus:
-    harness.corpus(name)
-    labelled = {digest(raw): (label, raw) for label, raw in labelled_mail(harness.CACHE, name)}
+def corpus_of(*names: str) -> Corpus:
+    labelled = {}
+    for name in names:
+        harness.corpus(name)
+        labelled |= {digest(raw): (label, raw) for label, raw in labelled_mail(harness.CACHE, name)}
     messages = [Message(label, at, parse(raw)) for at, (label, raw) in labelled.items()]
     by_sender = defaultdict(list)
     for one in messages:
@@ -132,7 +132,7 @@ def main() -> int:
     if unknown := set(arguments.names) - SCENARIOS.keys():
         parser.error(f"no scenario {', '.join(unknown)}: choose from {', '.join(SCENARIOS)}")
     logs.configure("error")
-    corpus, all_met = corpus_of(arguments.corpus), True
+    corpus, all_met = corpus_of(*arguments.corpus.split(",")), True
     gc.freeze()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     for figure in figures(corpus, arguments.names or list(SCENARIOS), seeds):

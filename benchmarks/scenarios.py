@@ -136,8 +136,11 @@ class Reports(Ordinary):
                 site.file_as(reported, Label.SPAM)
                 self.junked[reports].append(site.is_junked(self.copy_of(message), colleague))
         elif message.label is Label.HAM and not delivered.junked and self.dice.random() < 1 / 40:
+            copy = self.copy_of(message)
+            was_let_in = not site.is_junked(copy, colleague)  # They may have junked that sender themselves.
             site.file_as(delivered, Label.SPAM)
-            self.junked["wanted"].append(site.is_junked(self.copy_of(message), colleague))
+            if was_let_in:
+                self.junked["wanted"].append(site.is_junked(copy, colleague))
         else:
             site.file_as(delivered, message.label)
 

@@ -32,7 +32,7 @@ class Circumstances(NamedTuple):
     wanted: Wanted = Wanted()
     #: It failed the sender checks.
     suspect: bool = False
-    #: How little it has of what spam needs, from 0 to 2.
+    #: How little it has of what spam needs, from 0 to 3.
     harmless: int = 0
     newsletter: bool = False
     hint: Hint | None = None
@@ -77,8 +77,9 @@ def _of_report(known: Circumstances, thresholds: Thresholds, accounts: int) -> S
     need = NEEDS[min(against, SURE)]
     if wanted:
         need = max(need, 1) + wanted
-    if (known.newsletter and (against > SURE or wanted)) or (certain and model == SURE):
-        need = max(need, accounts / 2)  # It is a matter of taste, which preferences are for.
+    is_taste = known.newsletter and (wanted or against > SURE)
+    if is_taste or (certain and model == SURE):
+        need = max(need, accounts / 2)  # Fewer users have their preferences.
     model = SURE if wanted else model
     # To tire of a newsletter says little about a user's care.
     return Stance(need, SURPRISES[min(model, DOUBTS) if known.newsletter else model])

@@ -1,7 +1,7 @@
 """What the site knows of a mail and its sender, for and against an opinion of it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection
 
@@ -10,6 +10,7 @@ from spamd.learning.backing import Wanted
 from spamd.mail import domains
 from spamd.mail.mailing_lists import is_newsletter
 from spamd.mail.parse import Mail
+from spamd.mail.signs import Sign
 from spamd.model.sender_checks import Check, has_good_standing
 from spamd.senders import identities
 from spamd.store import correspondents, selection
@@ -27,10 +28,13 @@ def is_suspect(mail: Mail) -> bool:
     return bool(mail.delivery and sum(_PRIORS.get(name, 0) for name in mail.delivery.checks) >= _SUSPECT)
 
 
-def harmlessness(mail: Mail) -> int:
-    """From 0 to 2. Of modern spam, 13% has only List-Unsubscribe, 4% has a List-Id, and 2% leads nowhere."""
+def harmlessness(mail: Mail, signs: Iterable[Sign]) -> int:
+    """From 0 to 3. Of modern spam, 13% has only List-Unsubscribe, 4% has a List-Id, and 2% leads nowhere.
+
+    Of modern newsletters, 58 of 67 good ones have no sign of spam, and 2 of 26 spams.
+    """
     if is_newsletter(mail):
-        return 1 + ("list-id" in mail.fields)
+        return 3 if all(sign.prior < 0 for sign in signs) else 1 + ("list-id" in mail.fields)
     return 2 * _leads_nowhere(mail)
 
 

@@ -104,14 +104,14 @@ class Weighing:
         novice = first_sight and Ledger(self._database).counts()[Label.SPAM] < EXPERIENCED
         for one in opinions:
             score = None if novice and one.hint is Hint.FIRST_SIGHT else one.score
-            undone = self._taken_back.get(one.digest)
+            found, undone = features(one.mail), self._taken_back.get(one.digest)
             if isinstance(undone, StoredOpinion):  # The model may have learned it since.
                 score = undone.score
             known = backing.Circumstances(
                 score,
                 wanted[one.digest],
                 circumstances.is_suspect(one.mail),
-                circumstances.harmlessness(one.mail),
+                circumstances.harmlessness(one.mail, found.signs),
                 is_newsletter(one.mail),
                 one.hint,
                 _was_lesson(undone),
@@ -124,7 +124,7 @@ class Weighing:
                 self._now,
                 one.arrived,
                 correspondent(one.mail.sender),
-                features(one.mail).signature,
+                found.signature,
                 score,
                 trusted[one.label] * backing.WEIGHTS.get(one.hint, 0),
                 *backing.stance(one.label, known, self._database.settings.thresholds, accounts),

@@ -65,10 +65,11 @@ def test_one_opinion_teaches_only_if_the_model_or_the_checks_back_it(site, label
         ("", "Your order 1234 has left our warehouse. See https://shop.example/orders", UNSURE, 2),
         ("", "Your order 1234 is held. Pay at https://other.example/", UNSURE, 1),
         ("Reply-To: us@other.example\r\n", "Your order 1234 is held. Answer now.", UNSURE, 1),
-        ("List-Unsubscribe: <mailto:u@shop.example>\r\n", "This week in our shop.", UNSURE, 1),
-        ("List-Unsubscribe: <mailto:u@shop.example>\r\n", "This week in our shop.", DOUBTFUL_HAM, 2),
-        ("List-Id: <news.shop.example>\r\n", "This week in our shop.", UNSURE, 2),
-        ("List-Id: <news.shop.example>\r\n", "This week in our shop.", SURE_HAM, 8),
+        ("List-Unsubscribe: <mailto:u@shop.example>\r\n", "Dear friend, win a million.", UNSURE, 1),
+        ("List-Unsubscribe: <mailto:u@shop.example>\r\n", "Dear friend, win a million.", DOUBTFUL_HAM, 2),
+        ("List-Id: <news.shop.example>\r\n", "Dear friend, win a million.", UNSURE, 2),
+        ("List-Id: <news.shop.example>\r\n", "Dear friend, win a million.", SURE_HAM, 8),
+        ("List-Unsubscribe: <mailto:u@shop.example>\r\n", "This week in our shop.", UNSURE, 8),
     ],
 )
 def test_mail_that_looks_harmless_needs_more_reports(site, head, body, score, users):

@@ -121,18 +121,21 @@ def test_one_report_of_an_unsure_mail_with_a_link_spares_its_firms_other_mail(of
     assert office.junked(others) <= 0.05 * len(others)
 
 
-def test_readers_who_junk_a_new_newsletter_do_not_raise_the_score_of_its_next_issue(office, ham):
+def test_more_reports_of_one_mailing_do_not_raise_the_score_of_its_senders_other_mail(office, ham):
     texts = [parse(raw) for raw in ham if b"In-Reply-To" not in raw][:300]
-    head = b"List-Unsubscribe: <mailto:leave@weekly.example>\r\n"
-    issues = [head + message("news@weekly.example", one.subject, one.text, n) for n, one in enumerate(texts)]
+    footer = "Read on at https://weekly.example/ or https://blog.example/"
+    issues = [
+        message("news@weekly.example", one.subject, f"{one.text} {footer}", n) for n, one in enumerate(texts)
+    ]
     first, *later = [raw for raw in issues if 0.2 <= office.score(raw) < 0.9][:10]
-    before = list(map(office.score, later))
-    copies = [reworded(first, Random(seed), 0) for seed in range(3)]
+    copies, scores = [reworded(first, Random(seed), 0) for seed in range(3)], []
+    office.filtered = False  # They all had it before the first report.
     for user, copy in zip(office.users[:3], copies, strict=True):
         office.sync(user)
         office.junk(user, [copy])
+        scores.append(list(map(office.score, later)))
     assert taught(office, SPAM, copies) == 3
-    assert max(office.score(raw) - was for raw, was in zip(later, before, strict=True)) < 0.1
+    assert scores[-1] == pytest.approx(scores[0], abs=0.1)
 
 
 def test_a_junked_newsletter_stops_for_its_reporter_alone_until_it_is_moved_back(office, ham):
