@@ -10,7 +10,7 @@ _WORD = re.compile(r"\w{3,}")
 
 
 class Author:
-    __slots__ = ("brand", "domain", "fits", "linked", "links_away", "mailbox", "name", "name_words", "suffix")
+    __slots__ = ("brand", "domain", "fits", "linked", "mailbox", "name", "name_words", "suffix")
 
     def __init__(self, mail: Mail) -> None:
         self.mailbox, _, host = mail.sender.rpartition("@")
@@ -26,7 +26,6 @@ class Author:
         )
         #: The registered domains of the links.
         self.linked = {domains.of_link(link) for link in mail.links}
-        self.links_away = bool(self.linked) and self.domain not in self.linked
 
 
 def has_name(text: str, brand: str) -> bool:

@@ -16,6 +16,7 @@ _META = re.compile(
     rb"""(?i)<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,50}?encoding)\s*=["'\s]*([\w.:-]+)"""
 )
 _META_BYTES = 8192
+_WIDE = re.compile(r"(?i)utf.(?:16|32)")
 _ENCODED_WORD = re.compile(r"=\?([^?\s*]{0,40}+)[^?\s]{0,20}+\?([BbQq])\?([^?]*+)\?=(?:\s++(?==\?))?")
 
 
@@ -35,7 +36,8 @@ def decode(data: bytes, label: str = "") -> str:
 
 def decode_html(data: bytes, label: str = "") -> str:
     if not (label and _codec(label[:40])) and (meta := _META.search(data, 0, _META_BYTES)):
-        label = meta[1].decode().lower().replace("utf-16", "utf-8")  # Or it could not have been read.
+        # Word writes `unicode`, a label of UTF-16, in which the tag could not have been read.
+        label = "" if _WIDE.search(_codec(meta[1][:40].decode())) else meta[1].decode()
     return decode(data, label)
 
 

@@ -27,17 +27,17 @@ class Sign(IntEnum):
         self._value_, self.prior, self.meaning = int(self), prior, meaning
         return self
 
-    DISGUISE = 4.0, "it has look-alike letters"
-    HIDDEN = 4.0, "most of its text is hidden"
-    RUN_TOGETHER = 4.0, "its sender's mailbox is a long run of letters"
-    NAMES_RECIPIENT = 4.0, "its subject or display name has the recipient's address"
-    ONLY_LINKS = 4.0, "it has links and no text"
+    DISGUISE = 3.0, "it has look-alike letters"
+    RUN_TOGETHER = 3.0, "its sender's mailbox is a long run of letters"
+    NAMES_RECIPIENT = 3.0, "its subject or display name has the recipient's address"
     POSES_AS_SITE = 3.0, "its display name has the recipient's domain, and it comes from elsewhere"
     FALSE_REPORT = 3.0, "it is built as a delivery report, with the sender and subject of other mail"
-    ABOUT_MAILBOX = 1.5, "it begins by naming the recipient's domain, and links to others than its sender"
+    HIDDEN = 2.0, "most of its text is hidden"
+    ONLY_LINKS = 2.0, "it has links and no text"
     REPLY_TO_WEBMAIL = 2.0, "its Reply-To is another address, at a webmail service"
     NEW_SUFFIX = 2.0, "its sender or a link is under one of the newer top-level domains"
-    URGENT = 2.0, "it claims the highest priority"
+    ABOUT_MAILBOX = 1.5, "it begins by naming the recipient's domain, and links to others than its sender"
+    URGENT = 1.5, "it claims the highest priority"
     BORROWED_HOST = 1.5, "it links to an IP address, a link shortener or a free host"
     SHOUTS = 1.5, "its subject is in capitals, or has !! or ??"
     FALSE_REPLY = 1.0, "its subject says that it is a reply, and its header does not"
@@ -102,7 +102,8 @@ def _of_sender(mail: Mail, author: Author, text: str) -> Iterator[Sign]:
 
 
 def _of_recipient(mail: Mail, author: Author, subject: str, text: str) -> Iterator[Sign]:
-    if not (to := _ADDRESS.search(mail.fields.get("to", "").lower())):
+    # A real sign-in alert names the recipient too, and links to its sender.
+    if author.domain in author.linked or not (to := _ADDRESS.search(mail.fields.get("to", "").lower())):
         return
     address, host = to[0], to[1]
     if address in subject or address in author.name:
@@ -110,7 +111,7 @@ def _of_recipient(mail: Mail, author: Author, subject: str, text: str) -> Iterat
     elif (site := domains.registered(host)) != author.domain and not is_webmail(site):
         if site in author.name:
             yield Sign.POSES_AS_SITE
-        elif author.links_away and not mail.references and (site in subject or site in text[:_OPENING]):
+        elif author.linked and not mail.references and (site in subject or site in text[:_OPENING]):
             yield Sign.ABOUT_MAILBOX
 
 
@@ -143,7 +144,7 @@ def _of_text(mail: Mail, text: str) -> Iterator[Sign]:
 def _of_links(author: Author) -> Iterator[Sign]:
     if _has_new_suffix(author.domain) or any(map(_has_new_suffix, author.linked)):
         yield Sign.NEW_SUFFIX
-    if author.links_away and any(map(_is_borrowed, author.linked)):
+    if author.domain not in author.linked and any(map(_is_borrowed, author.linked)):
         yield Sign.BORROWED_HOST
 
 

@@ -46,3 +46,9 @@ def test_html_names_its_charset_unless_the_header_does(meta):
 )
 def test_encoded_words_are_decoded(written, text):
     assert decode_words(written) == text
+
+
+@pytest.mark.parametrize("label", ["unicode", "UTF-16LE", "ucs-2", "utf-32"])
+def test_a_meta_tag_that_can_be_read_is_not_in_a_wide_charset(label):
+    page = f'<meta http-equiv=Content-Type content="text/html; charset={label}">приз'
+    assert decode_html(page.encode()) == page

@@ -66,6 +66,7 @@ def test_every_sign_has_an_example():
         {"From": "site.example support <help@mail.site.example>"},
         {"From": "ann@firm.co.uk", "text": TEXT + link("www.other.com.au") + link("a.other.gouv.fr")},
         {"From": "ann@xn--e1afmkfd.xn--p1ai", "Subject": "\u041f\u0440\u0438\u0432\u0435\u0442, Bob"},
+        {"Subject": "New sign-in for bob@site.example", "text": TEXT + link("accounts.firm.example")},
         {"text": f"<p hidden>The preview line.</p>{TEXT}"},
     ],
 )
