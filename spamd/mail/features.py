@@ -11,7 +11,6 @@ from spamd.mail import signature
 from spamd.mail.author import Author
 from spamd.mail.delivery import Delivery
 from spamd.mail.judged import judged
-from spamd.mail.mailing_lists import is_newsletter
 from spamd.mail.parse import Mail
 from spamd.mail.relayed import as_written
 from spamd.mail.signs import Sign, signs
@@ -59,7 +58,6 @@ class Features(NamedTuple):
     origins: bytes
     #: Whether it is a delivery report with nothing to tell good from bad by.
     bare_report: bool
-    newsletter: bool
     delivery: Delivery | None
     #: For a lesson, whether the site had written to its sender by then. None for mail that arrives.
     known_sender: bool | None = None
@@ -112,7 +110,6 @@ def features(received: Mail) -> Features:
         text,
         hasher.origins(),
         scored is None,
-        is_newsletter(received),
         received.delivery,
     )
 

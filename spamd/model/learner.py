@@ -79,8 +79,8 @@ class Learner:
         elif source in CORRECTIONS and not spam:
             weight *= RESCUE_WEIGHT
         is_report = spam and source in CORRECTIONS and before.trained
-        if is_report and self._only_stops_copies(features, before):
-            weight = 0
+        if is_report and not before.rejectable and self._has_spam_from(features.correspondent):
+            weight = 0  # One mailing is one lesson, however many report it.
         elif is_report and before.rejectable:
             kept = search.sighted(self._seen, hashes)
             hashes = np.frombuffer(hashes, np.uint32)[kept].tobytes()
@@ -91,11 +91,8 @@ class Learner:
             hashes, starts, features.signs, spam, source, weight, features.correspondent, to_domain, seed
         )
 
-    def _only_stops_copies(self, features: Features, before: Score) -> bool:
-        """One mailing is one lesson, however many report it. An honest newsletter has other readers."""
-        if before.rejectable:
-            return features.newsletter and all(sign.prior < 0 for sign in features.signs)
-        return any(one.correspondent == features.correspondent for one in self._recent.lessons[True])
+    def _has_spam_from(self, sender: int) -> bool:
+        return any(one.correspondent == sender for one in self._recent.lessons[True])
 
     def _replay(self, spam: bool, seed: int) -> None:
         for turn in range(REPLAYS):
