@@ -103,10 +103,12 @@ class _Supervisor:
             settings.daemon.workers, partial(work, self._queue, model, knowledge, live), self._queue
         )
         probes = self._queue.client(channels=2)
+        self._watcher = Child("watcher", partial(watching.run, live, model))
+        self._watcher.wanted = bool(settings.imap.accounts)
         self._others = [
             Child("trainer", partial(follow, live, model.publish)),
             *self._pool.children,
-            Child("watcher", partial(watching.run, live, model)),
+            self._watcher,
             Child(
                 "monitor", partial(monitor.serve, listeners.get("metrics"), live, probes, outboxes, knowledge)
             ),
@@ -175,6 +177,7 @@ class _Supervisor:
             return
         self._settings, changed = reloaded(self._settings, new)
         self._live.post(self._settings)
+        self._watcher.wanted |= bool(new.imap.accounts) and not self._stop_asked
         log.info("reloaded", needs_restart=changed)
 
     def _gateway(self, outbox: Outbox) -> Child:

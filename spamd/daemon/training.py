@@ -8,6 +8,7 @@ import structlog
 
 from spamd import metrics
 from spamd.config import Settings
+from spamd.imap.watcher import tidy
 from spamd.learning.trainer import Timer, Trainer
 from spamd.model.learner import Learner
 from spamd.store.database import Database, StoreError
@@ -17,6 +18,7 @@ POLL_SECONDS = 0.2
 RETRY_SECONDS = 1
 REPEAT_FAILURE_SECONDS = 60
 CHORES_SECONDS = 2
+TIDY_SECONDS = 3600
 
 
 class _Alarm:
@@ -41,7 +43,7 @@ class _Alarm:
 
 def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None], stop: Event) -> None:
     """The daemon's loop. `publish` must copy what it needs before it returns. Never raises."""
-    trainer, alarm, chores = None, _Alarm(), Timer()
+    trainer, alarm, chores, tidying = None, _Alarm(), Timer(), Timer()
     while not stop.is_set():
         try:
             trainer = trainer or Trainer(Ledger(Database.open(settings())), publish)
@@ -50,6 +52,9 @@ def follow(settings: Callable[[], Settings], publish: Callable[[Learner], None],
             if chores.is_due() or id(trainer.live) != before:  # A rebuilt model is saved at once.
                 try:
                     trainer.do_chores()
+                    if not settings().imap.accounts and tidying.is_due():
+                        tidying.wait(TIDY_SECONDS)
+                        tidy(trainer.ledger.database)
                 finally:  # Lessons can often be read, and learned, while nothing can be written.
                     chores.wait(CHORES_SECONDS)
                 alarm.clear()

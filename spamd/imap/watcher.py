@@ -61,6 +61,13 @@ def watch(
         watcher.context.close()
 
 
+def tidy(database: Database) -> None:
+    """For a daemon with no accounts, and so no watcher: let what earlier accounts left behind expire."""
+    watching.claim(database, _holder(database.settings), {})
+    purge_samples(database, time.time())
+    recalls.expire(database, datetime.now(UTC))
+
+
 def _holder(settings: Settings) -> str:
     """The same after a restart, so that no daemon waits out its own lease, and unlike any other's."""
     return f"{socket.gethostname()}:{os.path.realpath(settings.data)}"

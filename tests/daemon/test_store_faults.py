@@ -22,7 +22,7 @@ from spamd.store import models
 from spamd.store.database import Database
 from spamd.store.ledger import Ledger
 from tests import samples
-from tests.daemon.traffic import load, verdict
+from tests.daemon.traffic import load, unreachable_account, verdict
 from tests.servers import daemon as daemons
 from tests.servers.daemon import Daemon
 from tests.servers.everything_on import everything_on
@@ -209,7 +209,7 @@ def test_a_bulk_learn_returns_only_when_the_daemon_has_nearly_caught_up(folder):
 
 
 def test_processes_that_restart_while_the_database_is_away_make_no_new_one(trained):
-    with trained() as daemon:
+    with trained(unreachable_account()) as daemon:
         before, away = status(daemon), daemon.data.with_name("away")
         daemon.data.parent.chmod(0o777)  # So that nothing but its own care stops the daemon.
         daemon.data.rename(away)

@@ -8,7 +8,7 @@ import pytest
 
 from spamd.gateways.milter_client import MilterSession, deliver, greeting, transaction
 from tests import samples
-from tests.daemon.traffic import load, recorded, status, verdict
+from tests.daemon.traffic import load, recorded, status, unreachable_account, verdict
 from tests.servers.daemon import NO_DNS, SPAMD
 from tests.servers.everything_on import everything_on
 from tests.servers.process import free_port, wait_until
@@ -29,7 +29,8 @@ def replaced(daemon, role, old):
 
 @pytest.mark.parametrize("role", ["worker", "trainer", "watcher", "monitor", "web"])
 def test_a_process_that_is_killed_under_load_is_replaced_and_no_verdict_is_lost(trained, role):
-    with everything_on(daemon := trained(options=TWO_WORKERS)) as browse, daemon:
+    daemon = trained(unreachable_account(), options=TWO_WORKERS)
+    with everything_on(daemon) as browse, daemon:
         with load(daemon) as verdicts:
             more(verdicts)
             (victim := daemon.children(role)[0]).kill()
@@ -50,6 +51,20 @@ def test_a_process_that_the_supervisor_inherits_does_not_stay_a_zombie(trained):
         wait_until(lambda: len(children()) == len(daemon.children()), "no zombie")
     finally:
         daemon.stop()
+
+
+def test_there_is_a_watcher_only_with_accounts_and_earlier_ones_are_still_let_go(trained):
+    def accounts():
+        return daemon.metric("spamd_imap_accounts")
+
+    with trained() as daemon:
+        assert not daemon.children("watcher")
+        daemon.reload(unreachable_account())
+        wait_until(lambda: accounts() == 1, "the watcher")
+    daemon.config.write_text("")
+    with daemon:
+        wait_until(lambda: accounts() == 0, "the account to be let go")
+        assert not daemon.children("watcher")
 
 
 def test_the_milters_counts_outlast_it(trained):

@@ -11,6 +11,15 @@ from spamd.gateways.milter_client import deliver
 from spamd.store.history.database import History
 from tests import samples
 from tests.records import in_order
+from tests.servers.process import free_port
+
+
+def unreachable_account():
+    """The config with which a daemon has a watcher. Nothing listens on its port."""
+    return (
+        f'[[imap.accounts]]\nhost = "127.0.0.1"\nport = {free_port()}\ntls = "none"\n'
+        'user = "alice"\ntoken_command = "echo token"\n'
+    )
 
 
 def status(outcome):
