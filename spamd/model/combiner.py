@@ -5,6 +5,7 @@ how familiar mail usually is to it, and where in the sum the default threshold b
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ THRESHOLD = math.log(9)
 HALF_MATURE = 110
 #: The log-odds from where the lessons of both classes would err alike to the threshold, at a new site and at
 #: a mature one. A new site's lessons show few of the kinds of spam. A mature one catches spam cheaply.
-CAUTION = (-0.15, 1.1)
+CAUTION = (-0.55, 0.9)
 #: The log-odds between the mean ham and the mean spam. A tenth of it is `unsure`.
 SPREAD = 24.0
 #: Errors are counted with this blur, in log-odds, so that the threshold does not rest on one lesson.
@@ -33,7 +34,7 @@ BLUR = 1.0
 #: A lesson that is wrong by more than this, in log-odds, is more likely mislabelled, and is not counted.
 MISLABELLED = 6.0
 #: Where the classes lie far apart, the threshold goes up to the edge of spam: mail like neither is let in.
-ALWAYS_MISSED = 0.003
+ALWAYS_MISSED = 0.006
 #: A member counts half for a mail that is a ninth less familiar to it than usual.
 UNFAMILIARITY = 6
 #: With this many lessons of the rarer class, the calibration is half believed.
@@ -103,10 +104,8 @@ class Combiner:
     def _held_out(self, lessons: Sequence[Recent]) -> _HeldOut:
         """Each sender counts once, so that a busy list does not stand for all good mail."""
         assessed = [number for one in lessons for member in self.members for number in member.held_out(one)]
-        _, sender, mails = np.unique(
-            [one.correspondent for one in lessons], return_inverse=True, return_counts=True
-        )
-        weights = 1 / mails[sender]
+        mails = Counter(one.correspondent for one in lessons)
+        weights = np.array([1 / mails[one.correspondent] for one in lessons])
         return _HeldOut(np.reshape(assessed, (len(lessons), -1, 2)), weights / weights.sum(), len(mails))
 
 

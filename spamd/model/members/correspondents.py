@@ -41,7 +41,7 @@ class Correspondents(Member):
         yield Evidence("sender", "the site has written to this address", self.log_odds(features))
 
     def replace(self, hashes: Iterable[int]) -> None:
-        known = np.unique(np.fromiter(hashes, np.int64))
+        known = np.array(sorted(set(hashes)), np.int64)
         self.tables["hashes"][:] = np.pad(known, (0, MAX_CORRESPONDENTS - len(known)))
         self.tables["count"][0] = len(known)
 

@@ -8,7 +8,7 @@ from spamd.mail.features import Starts
 from spamd.model import regression
 
 #: Where one end is spammier, it stands for both, less this many log-odds: the other may be filler.
-END_HANDICAP = 1.0
+END_HANDICAP = 2.0
 
 
 class Wording(regression.Regression):
