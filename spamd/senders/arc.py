@@ -8,7 +8,7 @@ from spamd.senders.authentication import Result
 from spamd.senders.dkim import BodyHashes, Fields, MessageSignature
 from spamd.senders.lookups import Lookups
 from spamd.senders.reported import believed, claims_in
-from spamd.senders.signatures import MalformedError, Signature
+from spamd.senders.signatures import MalformedError, Signature, key_of
 
 #: The RFC allows 50, but each costs a query. Real chains have one to three.
 MAX_SETS = 10
@@ -44,13 +44,14 @@ class Chain:
 
     def check(self, fields: Fields, hashes: BodyHashes, dns: Lookups) -> Arc:
         dns.start([one.key_name for one in (self.signature, *self._seals)], Kind.TXT)
-        for one in self._seals:  # So that nothing is verified twice while keys are still to come.
-            dns.records(one.key_name, Kind.TXT)
-        result = self.signature.check(fields, hashes, dns)
+        # All of them first, so that nothing is verified twice while keys are still to come.
+        keys = [key_of(seal.key_name, seal.key_type, dns) for seal in self._seals]
+        last = self.signature
+        result = last.check(fields, hashes, lambda: key_of(last.key_name, last.key_type, dns))
         if result is Result.UNKNOWN:
             return Arc(result)
         if result is not Result.PASS or any(
-            seal.verify(self._sealed[: 3 * number + 2], True, dns) is not Result.PASS
+            seal.verify(self._sealed[: 3 * number + 2], True, keys[number]) is not Result.PASS
             for number, seal in enumerate(self._seals)
         ):
             return Arc(Result.FAIL)

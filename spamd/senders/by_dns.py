@@ -13,7 +13,7 @@ from spamd.mail.domains import of_link
 from spamd.senders import dmarc, dns_lists, hostnames, spf
 from spamd.senders.authentication import Authentication, Listed, Listing, Result
 from spamd.senders.lookups import Check, Deadline, harmless
-from spamd.senders.relays import Client, is_outside, public
+from spamd.senders.relays import Client, is_outside, normalised
 from spamd.senders.signed_message import SignedMessage
 from spamd.senders.syntax import author_domains
 from spamd.senders.verification import MAX_HEADER, Verification
@@ -51,7 +51,7 @@ class VerificationByDns(Verification):
         self._listings: list[_Asked] = []
         self._signed: SignedMessage | None = None
         if client and is_outside(client.address, settings.site.relays):
-            self._check_client(client._replace(address=str(public(client.address))))
+            self._check_client(normalised(client))
 
     def header(self, head: bytes, own_received: bool) -> None:
         head = abridge_header(head) if len(head) > MAX_HEADER else head
@@ -86,7 +86,7 @@ class VerificationByDns(Verification):
         if self._domain_lists:
             domains = dns_lists.listable([*self._authors, self._spf_domain])
             self._listings += self._ask_lists(self._domain_lists, Listed.SENDER, domains)
-        self._signed = SignedMessage(self._watchdog.resolver, head, self._authors)
+        self._signed = SignedMessage(self._watchdog.checks, head, self._authors)
         self.reads_body = self._signed.reads_body
 
     def _result(self, signed: SignedMessage) -> Authentication:

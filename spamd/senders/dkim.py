@@ -3,12 +3,11 @@
 import binascii
 import contextlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from spamd.senders.authentication import Result, related
 from spamd.senders.body_hash import BodyHash
-from spamd.senders.lookups import Lookups
-from spamd.senders.signatures import MalformedError, Signature
+from spamd.senders.signatures import Key, MalformedError, Signature
 from spamd.senders.syntax import domain_of
 
 MAX_READ, MAX_VERIFIED = 50, 5
@@ -39,11 +38,12 @@ class MessageSignature(Signature):
     def ask_for_body(self, hashes: BodyHashes) -> None:
         hashes.setdefault(self._body, BodyHash(*self._body))
 
-    def check(self, fields: Fields, hashes: BodyHashes, dns: Lookups) -> Result:
+    def check(self, fields: Fields, hashes: BodyHashes, key: Callable[[], Key | Result]) -> Result:
+        """`key` may wait, so it is called only if the body is as it was signed."""
         body, limit = hashes[self._body], self._body[1]
         if body.digest() != self._body_hash:
             return Result.FAIL
-        result = self.verify(self._signed(fields), self._relaxed, dns, self.subdomain)
+        result = self.verify(self._signed(fields), self._relaxed, key(), self.subdomain)
         # Text beyond `l=` may be a list's footer or a forger's whole message (RFC 6376, 8.2).
         return Result.UNKNOWN if result is Result.PASS and limit is not None and body.size > limit else result
 

@@ -4,10 +4,9 @@ A check is a plain function of `Lookups`. When it needs an answer that has not c
 again from its start once the answer is there. So it must have no effects, and blocking libraries will do.
 """
 
-import contextlib
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -32,13 +31,16 @@ class _Unanswered(BaseException):
     """Not an Exception, so that a library's handlers let it through."""
 
 
-@contextlib.contextmanager
-def harmless() -> Iterator[None]:
+class harmless:  # noqa: N801 - like `suppress`. A class, since a generator costs several times as much.
     """A fault in the checks is logged, and the mail is scored without them."""
-    try:
-        yield
-    except Exception as error:  # noqa: BLE001 - the edge.
-        failed("sender checks", error)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, Exception):
+            failed("sender checks", error)
+        return isinstance(error, Exception)
 
 
 class Deadline:
@@ -151,7 +153,7 @@ class Checks:
     """Starts checks, and gives one that has finished again for as long as its answers hold."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver = resolver
+        self.resolver = resolver
         self._kept: dict[Hashable, Check[Any]] = {}
 
     def start(
@@ -163,5 +165,5 @@ class Checks:
             return kept
         if len(self._kept) >= _MOST_KEPT:
             self._kept = {}
-        started = self._kept[key] = Check(self._resolver, partial(check, *arguments), unknown, limit)
+        started = self._kept[key] = Check(self.resolver, partial(check, *arguments), unknown, limit)
         return started

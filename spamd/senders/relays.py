@@ -30,7 +30,6 @@ _FORMS = tuple(
 )
 _LOGGED_IN = re.compile(r"(?i)from \S+ +by \S+ +with (?:E|UTF8)SMTPS?A\b")
 _LOGIN = re.compile(r"\(Authenticated sender: ([^\s()]+)\)\s+by ")
-_text = lru_cache(maxsize=4096)(str)
 _MBOX_SEPARATOR = re.compile(rb"From ([^\s:]+) ")
 _ENVELOPE_FROM = re.compile(r"\(envelope-from <?([^\s<>()]*)>?\)")
 
@@ -92,8 +91,17 @@ def real_client(client: Client, head: bytes, relays: Sequence[Network], own_rece
             client = client._replace(sender=_stored_sender(head))
     elif own_received and _logged_in(value(head, "received")):
         return None
-    address = public(client.address)
-    return Client(_text(address), client.helo, client.sender) if address else None
+    return normalised(client) if public(client.address) else None
+
+
+def normalised(client: Client) -> Client:
+    """With its public address in the usual spelling."""
+    return Client(_spelling(client.address), client.helo, client.sender)
+
+
+@lru_cache(maxsize=4096)
+def _spelling(address: str) -> str:
+    return str(public(address))
 
 
 def login_of(client: str, head: bytes) -> str | None:

@@ -24,6 +24,7 @@ MAX_SIGNATURE = 16 * 1024
 RSA_BITS = range(1024, 8192 + 1)
 
 _ALGORITHMS = {"rsa-sha256": "rsa", "ed25519-sha256": "ed25519"}
+_PADDING, _HASH = PKCS1v15(), SHA256()
 _OWN_VALUE = re.compile(rb"((?:^[^:]*+:|;)\s*+b\s*+=)[^;]*+")
 
 
@@ -48,7 +49,9 @@ def canonical(field: bytes, relaxed: bool) -> bytes:
 
 
 class Key(NamedTuple):
-    tags: dict[str, str]
+    type: str
+    #: Whether it may not sign for a subdomain.
+    strict: bool
     verify: Callable[[bytes, bytes], None]
 
 
@@ -61,16 +64,18 @@ class Signature:
         self.field, self.tags = field, tags_of(field.partition(b":")[2].decode(errors="replace"))
         self.domain = ascii_domain(self.tags.get("d", ""))
         self.key_name = f"{ascii_domain(self.tags.get('s', ''))}._domainkey.{self.domain}"
-        self._key_type = _ALGORITHMS.get(self.tags.get("a", "").lower())
+        self.key_type = _ALGORITHMS.get(self.tags.get("a", "").lower(), "")
         self._value = binascii.a2b_base64(self.tags.get("b", ""))
-        if not (self._key_type and self._value and is_name(self.key_name)):
+        if not (self.key_type and self._value and is_name(self.key_name)):
             raise MalformedError
 
-    def verify(self, signed: Iterable[bytes], relaxed: bool, dns: Lookups, subdomain: bool = False) -> Result:
+    def verify(
+        self, signed: Iterable[bytes], relaxed: bool, key: Key | Result, subdomain: bool = False
+    ) -> Result:
         """Check it over these fields. `subdomain` says that it signs in the name of one."""
-        keys = filter(None, map(_key, dns.records(self.key_name, Kind.TXT)[:5]))
-        key = next((key for key in keys if key.tags.get("k", "rsa") == self._key_type), None)
-        if not key or (subdomain and "s" in key.tags.get("t", "").split(":")):
+        if not isinstance(key, Key):
+            return key
+        if subdomain and key.strict:
             return Result.PERMERROR
         fields = (*signed, _OWN_VALUE.sub(itemgetter(1), self.field, 1))
         try:
@@ -78,6 +83,12 @@ class Signature:
         except InvalidSignature:
             return Result.FAIL
         return Result.PASS
+
+
+def key_of(name: str, key_type: str, dns: Lookups) -> Key | Result:
+    """Return the key, or else the result of a signature that has none."""
+    keys = filter(None, map(_key, dns.records(name, Kind.TXT)[:5]))
+    return next((key for key in keys if key.type == key_type), Result.PERMERROR)
 
 
 @lru_cache(maxsize=512)
@@ -92,12 +103,15 @@ def _key(record: str) -> Key | None:
             or {"*", "email"}.isdisjoint(tags.get("s", "*").split(":"))
         ):
             return None
-        if tags.get("k") == "ed25519":
+        key_type, strict = tags.get("k", "rsa"), "s" in tags.get("t", "").split(":")
+        if key_type == "ed25519":
             curve = Ed25519PublicKey.from_public_bytes(material)
-            return Key(tags, lambda value, signed: curve.verify(value, hashlib.sha256(signed).digest()))
+            return Key(
+                key_type, strict, lambda value, signed: curve.verify(value, hashlib.sha256(signed).digest())
+            )
         rsa = load_der_public_key(material)
     except (ValueError, UnsupportedAlgorithm):
         return None
     if not isinstance(rsa, RSAPublicKey) or rsa.key_size not in RSA_BITS:
         return None
-    return Key(tags, lambda value, signed: rsa.verify(value, signed, PKCS1v15(), SHA256()))
+    return Key(key_type, strict, lambda value, signed: rsa.verify(value, signed, _PADDING, _HASH))
