@@ -185,7 +185,7 @@ def test_a_user_who_logged_in_is_no_forger(milter, proxy, dns):
     dns.asked.clear()
     assert not verdict_headers(deliver(milter, mail(), "203.0.113.99", login=True))
     assert not [name for name in dns.asked if name.startswith("99.")]
-    assert verdict_on(proxy, mail(), "203.0.113.99", login=True) == "untrained"
+    assert not verdict_headers(deliver(proxy, mail(), "203.0.113.99", login=True))
 
 
 def test_a_list_that_rewrites_subjects_breaks_dkim_and_its_seal_verifies(milter, daemon):
