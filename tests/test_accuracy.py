@@ -22,17 +22,15 @@ def assert_met(figures, count, slack=1.0):
 
 
 def test_online_accuracy_holds(corpora):
-    limits = [0.00048, None, 0.003, 0.03, 0.00285, 0.0125, None, 0.00005]
-    figures = zip(streams.online(corpora), limits, strict=True)
-    assert_met([figure._replace(at_most=limit) for figure, limit in figures], 6, slack=1.15)
+    assert_met(streams.online(corpora), 6, slack=1.15)
 
 
 def test_verdicts_on_modern_mail_hold(corpora):
-    assert_met(verdicts.modern(corpora, orders=2), 14, slack=1.5)
+    assert_met(verdicts.modern(corpora), 15, slack=1.2)
 
 
 def test_wrong_feedback_does_not_spoil_the_model(corpora):
-    assert_met(streams.feedback(corpora, seeds=1, least_noise=0.024), 4, slack=1.4)
+    assert_met(streams.feedback(corpora, seeds=1, least_noise=0.024), 4, slack=1.15)
 
 
 def test_a_correction_takes_effect_at_once_and_harms_no_other_mail(corpora):

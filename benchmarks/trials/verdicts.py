@@ -29,7 +29,7 @@ def modern(corpora: Path, orders: int = 5) -> Iterator[Figure]:
     yield Figure("a third of modern-early, then users' moves: spam missed", drift.spam_missed, at_most=0.07)
 
     whole = [taught(site)]
-    yield _wrong("modern-early: modern-ham lost", whole, labelled_mail(corpora, "modern-ham"), 370)
+    yield _wrong("modern-early: modern-ham lost", whole, labelled_mail(corpora, "modern-ham"), 300)
 
     mixed = [taught(simulation.shuffled(lists + site, seed)) for seed in range(orders)]
     for what, models, lost, missed in (
@@ -44,18 +44,18 @@ def modern(corpora: Path, orders: int = 5) -> Iterator[Figure]:
         plain = tested(mixed[0], traps[::4]).spam_missed
         dressed = [LabelledMail(label, dress(raw)) for label, raw in traps[::4]]
         gain = tested(mixed[0], dressed).spam_missed - plain
-        yield Figure(f"traps {place} a delivery report: more missed", gain, at_most=0.05)
+        yield Figure(f"traps {place} a delivery report: more missed", gain, at_most=0.01)
 
     elsewhere = traps + labelled_mail(corpora, "modern-spam")
     models = [taught(simulation.shuffled(only(Label.HAM, early) + elsewhere, seed)) for seed in range(orders)]
     yield _wrong(
         "the site's ham, and spam from elsewhere: its later ham lost", models, only(Label.HAM, late), 1
     )
-    yield _wrong("the site's ham, and spam from elsewhere: its later spam missed", models, later_spam, None)
+    yield _wrong("the site's ham, and spam from elsewhere: its later spam missed", models, later_spam, 15)
 
 
-def _wrong(what: str, models: Sequence[Ours], mail: Sequence[LabelledMail], at_most: int | None) -> Figure:
+def _wrong(what: str, models: Sequence[Ours], mail: Sequence[LabelledMail], at_most: int) -> Figure:
     """The mean over the models. All of the mail is of one class."""
     found = [tested(model, mail) for model in models]
     share = fmean(one.ham_lost if one.ham else one.spam_missed for one in found)
-    return Figure(f"{what} ({share * len(mail):.3g} of {len(mail)})", share, at_most and at_most / len(mail))
+    return Figure(f"{what} ({share * len(mail):.3g} of {len(mail)})", share, at_most / len(mail))
