@@ -74,7 +74,8 @@ class Mailbox:
             seen_moves = feedback.follow(outcome, changes, signs, own_moves)
             wastebaskets.notice(outcome)
             self._sample(outcome, scan)
-        gone = self._deleted_samples(session, outcome)
+            gone = self._deleted_samples(session, outcome)
+            self._replace_spam_samples(outcome, gone)
         self._note_overflow(index.summary, scan.overflow, now)
         index.prune(now)
         if new_rows := index.changes(rows):
@@ -136,6 +137,14 @@ class Mailbox:
                 index, [s for s in taken if s.digest not in changed], outcome.now
             )
         return deleted.deleted_samples(session, index, untracked)
+
+    def _replace_spam_samples(self, outcome: Outcome, gone: set[bytes]) -> None:
+        taken = samples.of_user(self.context.database, outcome.user) if gone else []
+        outcome.index.summary.spam_samples_owed += sum(
+            s.label is Label.SPAM for s in taken if s.digest in gone
+        )
+        if self.context.settings.feedback.samples:
+            sampling.sample_junk(outcome)
 
     def _note_deleted_forgeries(self, changes: list[Change]) -> None:
         """The sender checks take samples too, of mail that nobody reported."""

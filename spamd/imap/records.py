@@ -161,6 +161,8 @@ class Summary(Struct):
     uses_pop3: bool = False
     #: The day on which the records were last compared with the ledger's samples.
     samples_checked: int = 0
+    #: Samples of spam that were deleted, and are not replaced yet.
+    spam_samples_owed: int = 0
     #: See `wastebaskets.py`.
     rescues: list[Rescue] = field(default_factory=list)
     wastebaskets: list[str] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Chooses the mail that is learned with no move: a first sample of each account, then a little each day."""
 
 from collections.abc import Collection, Sequence
+from itertools import islice
 from operator import attrgetter
 
 from spamd.imap.folders import Role
@@ -20,6 +21,8 @@ from spamd.mail.parse import text_only
 _OWN_ADDRESSES = 20
 #: An Inbox of fewer messages may well have been read to the end by a person.
 _POP3_SIZE = 5
+#: Below this score, mail that we put in Junk may be good mail that its user has not found yet.
+_PLAINLY_SPAM = 0.999
 _SENT = Teach(Label.HAM, Source.SENT)
 
 
@@ -91,6 +94,27 @@ def sample(outcome: Outcome, most_a_day: int, sent: Sequence[SentMessage]) -> No
         kept = _read_and_kept(outcome, outcome.settings.feedback.sample_after_days)
         outcome.use("kept", _sample_kept(outcome, sorted(kept, key=_is_kept_by_hand, reverse=True), room))
     outcome.use("sent", _sample_sent(outcome, sent, most_a_day - outcome.used("sent")))
+
+
+def sample_junk(outcome: Outcome) -> None:
+    """Replace the deleted samples of spam, once a day, or the site would be untrained as Junk expires."""
+    index, summary = outcome.index, outcome.index.summary
+    if not summary.spam_samples_owed or outcome.used("junk"):
+        return
+    unrescued = (
+        record
+        for record in _newest_first(index)
+        if record.verdict is Verdict.SPAM
+        and not (record.vote or record.basis or record.flags & Flag.NOT_JUNK)
+        and record.received <= outcome.now - outcome.settings.feedback.sample_after_days * DAY
+        and index.roles(record.live) == {Role.JUNK}
+    )
+    for record in islice(unrescued, summary.spam_samples_owed):
+        outcome.use("junk")
+        messages = outcome.messages(record)
+        if messages and all((outcome.current_score(one.mail) or 0) >= _PLAINLY_SPAM for one in messages):
+            outcome.add(record, messages, policy.SPAM_SAMPLE)
+            summary.spam_samples_owed -= 1
 
 
 def _newest_first(index: MailboxIndex) -> list[Record]:

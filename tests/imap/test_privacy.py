@@ -61,7 +61,25 @@ def test_the_samples_of_an_emptied_junk_folder_go_however_few_are_left(site):
 
 
 @dovecot_only
-def test_so_does_a_sample_that_the_sender_checks_took(site, alice):
+def test_plain_spam_that_has_stayed_in_junk_replaces_the_deleted_samples(site, later):
+    site.user().sync()
+    alice = site.user().append("Junk", *map(spam, range(3)), days=30).sync()
+    site.score = lambda mail: 0.95 if mail.sender.startswith("offers10@") else 1.0
+    alice.append("Junk", *(marked(spam(number)) for number in range(10, 12)), days=9)
+    alice.append("Junk", *(marked(spam(number)) for number in range(12, 16))).sync()
+    assert purged(site) == {SPAM_SAMPLE: 3}
+    for number in range(3):
+        alice.delete("Junk", spam(number))
+    alice.sync()
+    assert (purged(site), site.lesson(spam(11))) == ({SPAM_SAMPLE: 1}, SPAM_SAMPLE)
+    for days in (9, 10):
+        later(days)
+        alice.append("INBOX", ham(days)).sync()
+        assert (purged(site), site.lesson(spam(10))) == ({SPAM_SAMPLE: 3}, None)
+
+
+@dovecot_only
+def test_a_sample_that_the_sender_checks_took_goes_too(site, alice):
     forgeries = [marked(spam(number)) for number in range(2)]
     Ledger(site.database).teach([vote(raw, Label.SPAM, Source.SAMPLE, traffic.TEACHER) for raw in forgeries])
     alice.append("Junk", *forgeries).sync().delete("Junk", spam(0)).sync()
