@@ -149,8 +149,9 @@ def _of_links(author: Author) -> Iterator[Sign]:
 
 
 def _has_new_suffix(domain: str) -> bool:
-    name, _, suffix = domain.rpartition(".")
-    return bool(name) and len(suffix) > 2 and suffix not in _OLD_SUFFIXES and suffix.isalpha()
+    suffix = domain.rpartition(".")[2]
+    is_new = len(suffix) > 2 and suffix not in _OLD_SUFFIXES and suffix.isalpha()
+    return is_new and domains.has_known_suffix(domain)  # A site's own `host.local` is under none.
 
 
 def _is_borrowed(domain: str) -> bool:

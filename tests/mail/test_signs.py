@@ -62,6 +62,7 @@ def test_every_sign_has_an_example():
     [
         {},
         {"In_Reply_To": "<1@site.example>"},
+        {"From": "root@backup.localdomain", "text": TEXT + link("wiki.internal")},
         {"From": "Ann Lee <ann@gmail.com>", "Reply_To": "Ann@gmail.com", "text": f"{TEXT} Sent by Gmail."},
         {"From": "site.example support <help@mail.site.example>"},
         {"From": "ann@firm.co.uk", "text": TEXT + link("www.other.com.au") + link("a.other.gouv.fr")},
