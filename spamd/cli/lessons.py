@@ -9,6 +9,7 @@ import click
 
 from spamd.admin.lessons import check_user, digests_named, records, wipe_forgotten
 from spamd.admin.times import parse_time
+from spamd.admin.wording import counted
 from spamd.cli.confirmation import confirmed
 from spamd.cli.listing import show
 from spamd.cli.progress import progress
@@ -100,7 +101,7 @@ def forget(settings: Settings, /, messages: Sequence[str], yes: bool, dry_run: b
             click.echo("Nothing was changed." + " Give --yes to go ahead." * (not dry_run))
             sys.exit(0 if dry_run else 1)
         done = selection.forget(ledger, votes)
-        click.echo(f"Forgot {done.erased} lessons; {done.kept} stay on other votes.")
+        click.echo(f"Forgot {counted(done.erased, 'lesson')}; {done.kept} stay on other votes.")
         wipe_forgotten(ledger, progress)
         click.echo("The model is now what the remaining lessons teach.")
 
@@ -113,4 +114,5 @@ def _preview(ledger: Ledger, votes: Sequence[StoredVote]) -> None:
     erased, kept = selection.forget(ledger, votes, preview=True)
     if erased + kept > PREVIEWED:
         click.echo(f"and {erased + kept - PREVIEWED} more")
-    click.echo(f"This erases {erased} lessons from {ledger.database.name}; {kept} stay on other votes.")
+    going = counted(erased, "lesson")
+    click.echo(f"This erases {going} from {ledger.database.name}; {kept} stay on other votes.")
