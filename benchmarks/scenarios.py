@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 from zlib import crc32
@@ -47,8 +48,9 @@ class Ordinary:
         site.file_as(delivered, message.label)
 
     def copy_of(self, message: Message) -> Message:
-        edit = next_spam(self.corpus.raw[message.digest], self.dice) if message.label is Label.SPAM else None
-        raw = edit or reworded(self.corpus.raw[message.digest], self.dice, 0)
+        raw = self.corpus.raw[message.digest]
+        with suppress(UnicodeEncodeError):  # `email` cannot write every broken mail. Its copy is then exact.
+            raw = next_spam(raw, self.dice) if message.label is Label.SPAM else reworded(raw, self.dice, 0)
         return Message(message.label, digest(raw), parse(raw))
 
     def some(self, messages: Sequence[Message], label: Label, count: int) -> list[Message]:
