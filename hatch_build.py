@@ -1,10 +1,11 @@
 """Compiles each module whose first line is a `# cython:` comment, when spamd is built or installed.
 
-In a clone, `python hatch_build.py` compiles them again after a change.
+In a clone, with the build's requirements installed, `python hatch_build.py` compiles them again.
 """
 
 import hashlib
 import os
+import shlex
 import shutil
 import sysconfig
 import tempfile
@@ -33,8 +34,9 @@ def compile_modules(modules: list[Path], into: Path) -> None:
     from Cython.Build import cythonize
     from setuptools import Distribution, Extension
 
+    flags = [*FLAGS, *shlex.split(os.environ.get("CFLAGS", ""))]  # The user's come last, so they win.
     extensions = [
-        Extension(".".join(path.with_suffix("").parts), [str(ROOT / path)], extra_compile_args=FLAGS)
+        Extension(".".join(path.with_suffix("").parts), [str(ROOT / path)], extra_compile_args=flags)
         for path in modules
     ]
     with tempfile.TemporaryDirectory() as work:
@@ -43,6 +45,7 @@ def compile_modules(modules: list[Path], into: Path) -> None:
             build_dir=work,
             include_path=[str(ROOT / TYPES.parent)],
             compiler_directives=DIRECTIVES,
+            nthreads=len(os.sched_getaffinity(0)),
             quiet=True,
         )
         command = Distribution({"ext_modules": translated}).get_command_obj("build_ext")

@@ -16,7 +16,7 @@ from tests.web.visitor import Visitor
 
 CHECKOUT = Path(__file__).parents[2]
 
-pytestmark = pytest.mark.packages
+pytestmark = [pytest.mark.packages, pytest.mark.timeout(900)]
 
 
 def wheel(folder):
