@@ -43,7 +43,7 @@ class Sign(IntEnum):
     FALSE_REPLY = 1.0, "its subject says that it is a reply, and its header does not"
     FEW_WORDS = 1.0, "it has links and only a few words"
     RANDOM_SENDER = 1.0, "its sender's address cannot be pronounced"
-    MILLIONS = 1.0, "it speaks of millions"
+    MILLIONS = 1.0, "it names a very large sum"
 
     REPLY = -2.0, "it answers an earlier mail"
     SCHEDULE = -2.0, "it gives times of day"
