@@ -4,7 +4,6 @@
 import cython
 from cython.cimports.native import (
     OutRows,
-    PerFeature,
     Rows,
     Totals,
     as_f32,
@@ -12,6 +11,7 @@ from cython.cimports.native import (
     f32,
     index,
     logf,
+    prefetch,
     sqrt,
     u32,
 )
@@ -70,18 +70,15 @@ class Counts:
         at: index
         first: index
         last: index
-        # Fetched in a loop of their own, the counts come from memory side by side.
-        hams = cython.declare(PerFeature)
-        spams = cython.declare(PerFeature)
         totals = cython.declare(Totals)
-        for at in range(start, end):
-            row = hashes[at] >> 1 & mask
-            hams[at], spams[at] = counts[row, 0], counts[row, 1]
+        prefetch(cython.address(counts[0, 0]), 64, mask, hashes, start, end)
         totals[0] = 0
         for last in range(blocks):
             totals[last + 1] = totals[last]
             for at in range(start + last * size, min(start + (last + 1) * size, end)):
-                totals[last + 1] += rates.log_odds(max(hams[at] - own_ham, 0), max(spams[at] - own_spam, 0))
+                row = hashes[at] >> 1 & mask
+                ham, spam = counts[row, 0] - own_ham, counts[row, 1] - own_spam
+                totals[last + 1] += rates.log_odds(max(ham, 0), max(spam, 0))
         best: float = totals[blocks] / sqrt(end - start + 10)
         begin: index = start
         for first in range(blocks):

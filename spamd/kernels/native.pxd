@@ -4,6 +4,9 @@ from libc.math cimport exp, log, logf, sqrt, sqrtf
 from libc.string cimport memcpy, memset
 from scalars cimport Bytes, index, u32, u64
 
+cdef extern from *:
+    void __builtin_prefetch(const void *address) noexcept
+
 ctypedef float f32
 
 ctypedef const unsigned char[:, ::1] ByteRows
@@ -45,3 +48,9 @@ cdef inline F32s as_f32(bytearray packed) noexcept:
 
 cdef inline bytes unset_bytes(index size):
     return PyBytes_FromStringAndSize(NULL, size)
+
+# Asked for beforehand, the rows of these features come from memory side by side. A row has so many bits.
+cdef inline void prefetch(const void *table, index bits, u32 mask, U32s hashes, index start, index end) noexcept:
+    cdef index at
+    for at in range(start, end):
+        __builtin_prefetch(<const char *>table + ((hashes[at] >> 1 & mask) * bits >> 3))

@@ -20,6 +20,7 @@ from cython.cimports.native import (
     f32,
     index,
     memset,
+    prefetch,
     sqrtf,
     u32,
 )
@@ -50,6 +51,7 @@ def _sums(
     known: index = 0
     one: f32 = 0
     two: f32 = 0
+    prefetch(weights, 32 * width, mask, hashes, start, end)
     for at in range(start, middle):
         one += weights[(hashes[at] >> 1 & mask) * width]
     for at in range(middle, end):
@@ -122,6 +124,7 @@ class Folds:
         totals = cython.declare(Errors)
         errors = cython.declare(Errors)
         memset(totals, 0, 4 * (FOLDS + 1))
+        prefetch(folds, 32 * (FOLDS + 1), mask, hashes, start, end)
         for at in range(start, end):
             row, scale = (hashes[at] >> 1 & mask) * (FOLDS + 1), one if at < middle else two
             for model in range(FOLDS + 1):
@@ -140,6 +143,7 @@ class Folds:
             return
         # AdaGrad would cancel a weight on the gradient alone.
         rate, damping = self._rate * weight, self._damping
+        prefetch(cython.address(weights[0]), 32, mask, hashes, start, end)
         for at in range(start, end):
             slot, scale = hashes[at] >> 1 & mask, one if at < middle else two
             row = slot * (FOLDS + 1)

@@ -14,6 +14,7 @@ from cython.cimports.native import (
     as_u32,
     f32,
     index,
+    prefetch,
     u32,
 )
 
@@ -86,6 +87,7 @@ def sight(seen: OutBytes, packed: bytes) -> None:
     hashes = as_u32(packed)
     mask: u32 = 8 * len(seen) - 1
     at: index
+    prefetch(cython.address(seen[0]), 1, mask, hashes, 0, len(packed) // 4)
     for at in range(len(packed) // 4):
         bit: u32 = hashes[at] >> 1 & mask
         seen[bit >> 3] |= 1 << (bit & 7)

@@ -1,18 +1,26 @@
 """Finds the features of lessons on a second core, while the first learns the ones before."""
 
+import fcntl
 import gc
 import multiprocessing
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 
+import msgspec
+
 from spamd.mail.features import Features, features
+from spamd.model.learner import for_learning
 from spamd.store.errors import StoreError
 from spamd.store.ledger import Ledger, Lesson
 
 #: For fewer lessons, starting a process gains nothing.
 WORTHWHILE = 2000
 _PAGE = 200
+_PIPE_SIZE = 1024 * 1024
+
+#: By the position and digest of each lesson.
+_Page = dict[tuple[int, bytes], Features]
 
 
 def features_of(lesson: Lesson) -> Features:
@@ -30,13 +38,13 @@ def reading_ahead(ledger: Ledger, position: int) -> Iterator[Callable[[Lesson], 
     reader = multiprocessing.get_context("fork").Process(target=_read, args=(ledger, position, theirs, ours))
     reader.start()
     theirs.close()
-    page: dict[tuple[int, bytes], Features] = {}
+    page: _Page = {}
 
     def quicker(lesson: Lesson) -> Features:
         nonlocal page, position
         with suppress(EOFError, OSError):
             while position < lesson.position:
-                position, page = ours.recv()
+                position, page = msgspec.msgpack.decode(ours.recv_bytes(), type=tuple[int, _Page])
         return page.get((lesson.position, lesson.digest)) or features_of(lesson)
 
     try:
@@ -50,7 +58,10 @@ def reading_ahead(ledger: Ledger, position: int) -> Iterator[Callable[[Lesson], 
 def _read(ledger: Ledger, position: int, learner: Connection, unused: Connection) -> None:
     unused.close()
     gc.freeze()
+    with suppress(PermissionError):  # The system may allow less.
+        fcntl.fcntl(learner, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
     with suppress(StoreError, KeyboardInterrupt, BrokenPipeError):
         while lessons := ledger.page(position, _PAGE):
             position = lessons[-1].position
-            learner.send((position, {(one.position, one.digest): features_of(one) for one in lessons}))
+            page = {(one.position, one.digest): for_learning(features_of(one)) for one in lessons}
+            learner.send_bytes(msgspec.msgpack.encode((position, page)))

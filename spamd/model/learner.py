@@ -43,8 +43,7 @@ CALIBRATE_EVERY = 1024
 
 class Learner:
     def __init__(self) -> None:
-        self.tables = np.zeros(Scorer.SIZE, np.uint8).data  # Unlike a bytearray, it gets huge pages.
-        self._learning = np.zeros(_LEARNING_LAYOUT.itemsize, np.uint8).data
+        self.tables, self._learning = tables.empty(LAYOUT), tables.empty(_LEARNING_LAYOUT)
         learning = tables.views(self._learning, _LEARNING_LAYOUT)
         self.scorer, self._seen = Scorer(self.tables, learning), learning["model"]["seen"]
         self._recent, self._calibrated = RecentLessons(), learning["model"]["calibrated"]
@@ -126,6 +125,11 @@ class Learner:
         self.scorer.tables["lessons"][int(spam)] += 1
         self.scorer.tables["received"][int(spam)] += source is not Source.SENT
         return int(self.scorer.tables["received"][int(spam)])
+
+
+def for_learning(features: Features) -> Features:
+    """Without their names, which are over half of their size."""
+    return features._replace(traits={TO_DOMAIN: features.traits[TO_DOMAIN]}, text=b"", origins=b"")
 
 
 def _belief(before: Score, spam: bool) -> float:
