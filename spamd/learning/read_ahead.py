@@ -3,11 +3,11 @@
 import fcntl
 import gc
 import multiprocessing
+import os
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
-
-import msgspec
+from typing import BinaryIO
 
 from spamd.mail.features import Features, features
 from spamd.model.learner import for_learning
@@ -18,9 +18,6 @@ from spamd.store.ledger import Ledger, Lesson
 WORTHWHILE = 2000
 _PAGE = 200
 _PIPE_SIZE = 1024 * 1024
-
-#: By the position and digest of each lesson.
-_Page = dict[tuple[int, bytes], Features]
 
 
 def features_of(lesson: Lesson) -> Features:
@@ -34,17 +31,17 @@ def reading_ahead(ledger: Ledger, position: int) -> Iterator[Callable[[Lesson], 
         yield features_of
         return
     ledger.database.close()  # No connection may cross the fork.
-    ours, theirs = multiprocessing.Pipe(duplex=False)
+    ours, theirs = map(os.fdopen, os.pipe(), ("rb", "wb"))
     reader = multiprocessing.get_context("fork").Process(target=_read, args=(ledger, position, theirs, ours))
     reader.start()
     theirs.close()
-    page: _Page = {}
+    page: dict[tuple[int, bytes], Features] = {}
 
     def quicker(lesson: Lesson) -> Features:
         nonlocal page, position
-        with suppress(EOFError, OSError):
+        with suppress(EOFError, pickle.UnpicklingError):
             while position < lesson.position:
-                position, page = msgspec.msgpack.decode(ours.recv_bytes(), type=tuple[int, _Page])
+                position, page = pickle.load(ours)
         return page.get((lesson.position, lesson.digest)) or features_of(lesson)
 
     try:
@@ -55,7 +52,7 @@ def reading_ahead(ledger: Ledger, position: int) -> Iterator[Callable[[Lesson], 
         ours.close()
 
 
-def _read(ledger: Ledger, position: int, learner: Connection, unused: Connection) -> None:
+def _read(ledger: Ledger, position: int, learner: BinaryIO, unused: BinaryIO) -> None:
     unused.close()
     gc.freeze()
     with suppress(PermissionError):  # The system may allow less.
@@ -64,4 +61,5 @@ def _read(ledger: Ledger, position: int, learner: Connection, unused: Connection
         while lessons := ledger.page(position, _PAGE):
             position = lessons[-1].position
             page = {(one.position, one.digest): for_learning(features_of(one)) for one in lessons}
-            learner.send_bytes(msgspec.msgpack.encode((position, page)))
+            learner.write(pickle.dumps((position, page)))
+            learner.flush()
