@@ -147,4 +147,6 @@ def test_a_restart_under_load_loses_no_message(daemon, postfix, how):
         more_mail(accepted)
     delivered = delivered_once(postfix, accepted)
     assert verdict(delivered[0]) == verdict(delivered[-1]) == "spam"
-    assert {verdict(raw) for raw in delivered if verdict_headers(raw)} == {"spam"}
+    # Each header is a milter command of its own, so SIGKILL can come between the two.
+    least_headers = 2 if how is signal.SIGKILL else 1
+    assert {verdict(raw) for raw in delivered if len(verdict_headers(raw)) >= least_headers} == {"spam"}
