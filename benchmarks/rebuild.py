@@ -17,7 +17,6 @@ from statistics import median
 from benchmarks import harness
 from benchmarks.commands import LESSONS_OF_EACH
 
-
 ROUNDS = 3
 
 

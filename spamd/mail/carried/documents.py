@@ -159,7 +159,7 @@ def _rtf(data: bytes) -> Iterator[Finding]:
     from striprtf.striprtf import rtf_to_text
 
     source = (data if data.startswith(b"{") else decompress(data)).decode("latin-1")
-    text = rtf_to_text(source, errors="replace")  # type: ignore[no-untyped-call]
+    text = rtf_to_text(source, errors="replace")
     page = read_plain(text.encode(errors="replace").decode())
     yield "rtf", Page(page.text, links.in_text(" ".join(_RTF_LINK.findall(source))) or page.links)
 
